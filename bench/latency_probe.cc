@@ -36,7 +36,7 @@ constexpr int64_t kGiant = 1;
 constexpr uint64_t kGiantEvery = 8;
 constexpr int64_t kDayMs = 86'400'000;
 
-int64_t Number(std::string_view text) {
+int64_t ParseNumber(std::string_view text) {
   int64_t number = 0;
   if (!absl::SimpleAtoi({text.data(), text.size()}, &number)) {
     throw Failure("{:?} is not a number", text);
@@ -47,7 +47,7 @@ int64_t Number(std::string_view text) {
 // The second column of a JSON row.
 int64_t CountIn(std::string_view row) {
   row.remove_prefix(row.find(':', row.find(',')) + 1);
-  return Number(row.substr(0, row.find(',')));
+  return ParseNumber(row.substr(0, row.find(',')));
 }
 
 struct Plan {
@@ -116,7 +116,7 @@ class Probe {
       const Duration now = clock_.Uptime();
       if (event.kind == kafka::Event::Kind::kRecord) {
         ++rows;
-        if (event.key && event.value) NoteRow(Number(*event.key), *event.value, now);
+        if (event.key && event.value) NoteRow(ParseNumber(*event.key), *event.value, now);
       }
       if (now < next_tick) continue;
       next_tick = now + 20ms;
@@ -152,7 +152,7 @@ class Probe {
 }  // namespace tiermix
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  using tiermix::Number;
+  using tiermix::ParseNumber;
   const std::span args(argv, static_cast<size_t>(argc));
   if (args.size() != 9) {
     fmt::print(stderr,
@@ -164,9 +164,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
                   .trades_topic = args[2],
                   .rows_topic = args[3],
                   .copy = args[4],
-                  .rate = Number(args[5]),
-                  .buyers = Number(args[6]),
-                  .sellers = Number(args[7]),
-                  .time_ms = Number(args[8])})
+                  .rate = ParseNumber(args[5]),
+                  .buyers = ParseNumber(args[6]),
+                  .sellers = ParseNumber(args[7]),
+                  .time_ms = ParseNumber(args[8])})
       .Run();
 }

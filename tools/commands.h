@@ -12,6 +12,7 @@ Command GenCommand();
 Command InspectCommand();
 Command QueryCommand();
 Command ReplayCommand();
+Command ResplitCommand();
 Command RunCommand();
 Command SkewCommand();
 Command SnapshotCommand();

@@ -4,7 +4,7 @@
 
 #include "base/errors.h"
 #include "config/config.h"
-#include "sink/kafka_job_log.h"
+#include "sink/topics.h"
 
 namespace tiermix {
 

@@ -8,6 +8,8 @@
 #include "base/errors.h"
 #include "commands.h"
 #include "engine/stored_state.h"
+#include "engine/stored_tasks.h"
+#include "ingest/job_bookmarks.h"
 #include "ingest/open_input.h"
 #include "job_flags.h"
 #include "kafka/admin.h"
@@ -65,6 +67,8 @@ class Inspection {
     const auto line = [](std::string_view topic, const std::string& text) {
       fmt::print("{:<11} {}\n", topic, text);
     };
+    if (!shape_.share.whole())
+      line("task", fmt::format("{} of {}", shape_.share.task, shape_.share.tasks));
     line("format", fmt::format("version {}", StateFolder::kFormatVersion));
     line("checkpoint", taken_);
     line("levels", fmt::format("{}", fmt::join(shape_.levels.labels(), ", ")));
@@ -102,6 +106,7 @@ class Inspection {
     const proto::Lineage& lineage = progress_.lineage();
     fmt::print(R"({{"format_version":{},"checkpoint_time":"{}",)", StateFolder::kFormatVersion,
                taken_);
+    fmt::print(R"("task":{},"tasks":{},)", shape_.share.task, shape_.share.tasks);
     fmt::print(R"("settings":{{"levels":{},"window_days":{},"timezone":{},"amount_scale":{}}},)",
                JsonArray(shape_.levels.labels(), JsonString), shape_.window_days,
                JsonString(shape_.timezone), shape_.amount_scale);
@@ -159,10 +164,13 @@ Command InspectCommand() {
           .summary = "Describe the state: settings, window, positions, sizes and sweeps",
           .details = "Beside a running daemon, it reads the last checkpoint. Lag needs the broker.",
           .examples = {"tiermix inspect --state st --json"},
-          .options = args->job.Options({{"--json", "", "Print one JSON object", &args->json}}),
+          .options =
+              args->job.Options({{"--json", "", "Print a JSON object for each task", &args->json}}),
           .run = [args] {
-            const Inspection inspection(args->job.Resolve());
-            args->json ? inspection.PrintJson() : inspection.PrintText();
+            for (const JobOptions& task : StoredTasks(args->job.Resolve())) {
+              const Inspection inspection(task);
+              args->json ? inspection.PrintJson() : inspection.PrintText();
+            }
             return ExitStatus::kDone;
           }};
 }

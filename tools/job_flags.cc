@@ -1,7 +1,7 @@
 #include "job_flags.h"
 
 #include "config/keys.h"
-#include "engine/stored_shape.h"
+#include "engine/stored_tasks.h"
 #include "log.h"
 
 namespace tiermix {

@@ -37,6 +37,7 @@ Command Program() {
               VerifyCommand(),
               SnapshotCommand(),
               ReplayCommand(),
+              ResplitCommand(),
               SkewCommand(),
               GenCommand(),
               DemoCommand(),

@@ -1,11 +1,14 @@
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <memory>
 
+#include "base/errors.h"
 #include "commands.h"
 #include "engine/job_limits.h"
 #include "engine/lookup.h"
 #include "engine/stored_state.h"
+#include "engine/stored_tasks.h"
 #include "job_flags.h"
 #include "sink/json.h"
 #include "sink/row_encoder.h"
@@ -19,29 +22,55 @@ struct QueryArgs {
   bool explain = false;
 };
 
-ExitStatus Query(const QueryArgs& args) {
-  const JobOptions options = args.job.Resolve();
-  Arena arena;
-  std::vector<Id> buyers;
-  for (const std::string& text : args.buyers) buyers.push_back(ParseId(text, arena));
-  StoredState stored(options);
-  Explainer explainer(stored.task(), buyers);
-  for (bool more = args.explain; more;) more = explainer.Step(Limits().long_step);
+// Sets the line of each buyer that is the task's and has a row.
+void Find(const JobOptions& task, std::span<const Id> buyers, const RowEncoder& encoder,
+          bool explain, std::vector<std::string>& lines) {
+  std::vector<Id> own;
+  std::ranges::copy_if(buyers, std::back_inserter(own),
+                       [&](const Id& id) { return task.shape.share.Has(id); });
+  if (own.empty()) return;
+  StoredState stored(task);
+  Explainer explainer(stored.task(), own);
+  for (bool more = explain; more;) more = explainer.Step(Limits().long_step);
 
-  const RowEncoder encoder(options.shape,
-                           args.explain ? RowFormat::kJson : options.output.ResolvedFormat());
-  fmt::print("{}", encoder.header());
-  for (const Id& buyer : buyers) {
+  for (size_t i = 0; i < buyers.size(); ++i) {
     RowBlock found;
-    stored.task().state().totals[ShardOf(buyer.hash())].Find(buyer, found);
-    if (found.size() == 0) spdlog::warn("Buyer {:?} has no row", buyer.ToString());
+    stored.task().state().totals[ShardOf(buyers[i].hash())].Find(buyers[i], found);
     found.ForEach([&](const Row& row) {
       ByteBuffer line;
       encoder.EncodeFramed(row, line);
-      if (!args.explain) return fmt::print("{}", line.view());
-      const std::string trades = ToJson(explainer.Contributions(row.buyer), options.shape);
-      fmt::print("{}\n", JsonObject(line.view()).AddJson("trades", trades).Close());
+      lines[i] = line.view();
+      if (!explain) return;
+      const std::string trades = ToJson(explainer.Contributions(row.buyer), task.shape);
+      lines[i] = JsonObject(line.view()).AddJson("trades", trades).Close() + '\n';
     });
+  }
+}
+
+ExitStatus Query(const QueryArgs& args) {
+  const JobOptions options = args.job.Resolve();
+  const std::vector<JobOptions> tasks = StoredTasks(options);
+  Arena arena;
+  std::vector<Id> buyers;
+  for (const std::string& text : args.buyers) {
+    const Id buyer = buyers.emplace_back(ParseId(text, arena));
+    if (std::ranges::any_of(tasks,
+                            [&](const JobOptions& task) { return task.shape.share.Has(buyer); }))
+      continue;
+    throw UsageError(
+        "Buyer {:?} is in task {}, which the state in {} does not have. The status page says which "
+        "process does.",
+        buyer.ToString(), tasks.front().shape.share.TaskOf(buyer), options.state.dir.string());
+  }
+
+  const RowEncoder encoder(options.shape,
+                           args.explain ? RowFormat::kJson : options.output.ResolvedFormat());
+  std::vector<std::string> lines(buyers.size());
+  for (const JobOptions& task : tasks) Find(task, buyers, encoder, args.explain, lines);
+  fmt::print("{}", encoder.header());
+  for (size_t i = 0; i < buyers.size(); ++i) {
+    if (lines[i].empty()) spdlog::warn("Buyer {:?} has no row", buyers[i].ToString());
+    fmt::print("{}", lines[i]);
   }
   return ExitStatus::kDone;
 }

@@ -7,6 +7,7 @@
 #include "engine/job.h"
 #include "engine/skew_survey.h"
 #include "engine/stored_state.h"
+#include "engine/stored_tasks.h"
 #include "ingest/open_input.h"
 #include "job_flags.h"
 #include "sink/json.h"
@@ -99,7 +100,12 @@ ExitStatus Skew(const SkewArgs& args) {
     args.json ? PrintJson(survey, workers) : PrintText(survey, workers);
   };
   if (!options.state.dir.empty()) {
-    report(StoredState(options).task());
+    const JobOptions task = StoredTasks(options).front();
+    if (const auto share = task.shape.share; !share.whole()) {
+      spdlog::info("Surveying task {} of {}, whose buyers are a fair sample", share.task,
+                   share.tasks);
+    }
+    report(StoredState(task).task());
     return ExitStatus::kDone;
   }
 

@@ -3,9 +3,11 @@
 #include <memory>
 
 #include "commands.h"
+#include "engine/stored_tasks.h"
 #include "job_flags.h"
 #include "model/calendar.h"
 #include "state/snapshot.h"
+#include "state/task_folders.h"
 #include "terminal.h"
 
 namespace tiermix {
@@ -14,8 +16,12 @@ namespace {
 struct SnapshotArgs {
   // The shape does not matter here, so the state need not be readable, or even there.
   JobOptions Resolve() const { return job.Resolve(TableShape()); }
-  std::filesystem::path Folder(const JobOptions& options) const {
-    return path.empty() ? options.snapshot.dir : std::filesystem::path(path);
+  std::vector<std::filesystem::path> Folders(const JobOptions& options) const {
+    const std::filesystem::path root =
+        path.empty() ? options.snapshot.dir : std::filesystem::path(path);
+    std::vector folders = {root};
+    for (const Share share : TaskFoldersIn(root)) folders.push_back(TaskFolder(root, share));
+    return folders;
   }
 
   JobFlags job{Purpose::kState};
@@ -30,29 +36,40 @@ void Print(std::string_view verb, const SnapshotInfo& snapshot) {
 }
 
 void Create(const SnapshotArgs& args) {
-  const JobOptions options = args.Resolve();
   const Instant now = Clock().Now();
-  Print("created ", args.path.empty()
-                        ? CreateRoutineSnapshot(options.state.dir, options.snapshot.dir, now)
-                        : CreateSnapshot(options.state.dir, args.path, now));
+  for (const JobOptions& task : StoredTasks(args.Resolve())) {
+    Print("created ",
+          args.path.empty()
+              ? CreateRoutineSnapshot(task.state.dir, task.snapshot.dir, now)
+              : CreateSnapshot(task.state.dir, TaskFolder(args.path, task.shape.share), now));
+  }
 }
 
 void Restore(const SnapshotArgs& args) {
-  Print("restored ", RestoreSnapshot(args.path, args.Resolve().state.dir));
+  const JobOptions options = args.Resolve();
+  for (const SnapshotInfo& snapshot : SnapshotsAt(args.path)) {
+    Print("restored ",
+          RestoreSnapshot(snapshot.path, TaskFolder(options.state.dir, snapshot.share)));
+  }
 }
 
 void List(const SnapshotArgs& args) {
-  const std::filesystem::path folder = args.Folder(args.Resolve());
-  const std::vector<SnapshotInfo> snapshots = ListSnapshots(folder);
-  if (snapshots.empty()) fmt::print(stderr, "There are no snapshots in {}.\n", folder.string());
-  for (const SnapshotInfo& snapshot : snapshots) Print("", snapshot);
+  const std::vector<std::filesystem::path> folders = args.Folders(args.Resolve());
+  bool any = false;
+  for (const std::filesystem::path& folder : folders) {
+    for (const SnapshotInfo& snapshot : ListSnapshots(folder)) {
+      Print("", snapshot);
+      any = true;
+    }
+  }
+  if (!any) fmt::print(stderr, "There are no snapshots in {}.\n", folders.front().string());
 }
 
 void Prune(const SnapshotArgs& args) {
   const JobOptions options = args.Resolve();
   const size_t keep = args.keep == 0 ? options.snapshot.keep : static_cast<size_t>(args.keep);
-  for (const SnapshotInfo& snapshot : PruneSnapshots(args.Folder(options), keep)) {
-    Print("deleted ", snapshot);
+  for (const std::filesystem::path& folder : args.Folders(options)) {
+    for (const SnapshotInfo& snapshot : PruneSnapshots(folder, keep)) Print("deleted ", snapshot);
   }
 }
 

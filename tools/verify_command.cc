@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "commands.h"
+#include "engine/stored_tasks.h"
 #include "engine/verify.h"
 #include "job_flags.h"
 #include "terminal.h"
@@ -16,9 +17,11 @@ struct VerifyArgs {
 };
 
 ExitStatus Check(const VerifyArgs& args) {
-  const JobOptions options = args.job.Resolve();
-  if (args.repair) Repair(options);
-  const Verdict verdict = Verify(options);
+  Verdict verdict;
+  for (const JobOptions& task : StoredTasks(args.job.Resolve())) {
+    if (args.repair) Repair(task);
+    Verify(task, verdict);
+  }
   if (verdict.wrong_buyers == 0) {
     fmt::print("ok: every buyer's totals {} the sum of its trades, {} in all\n",
                args.repair ? "are now" : "are", WithCommas(verdict.trades));

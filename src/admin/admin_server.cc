@@ -52,7 +52,7 @@ class AdminServer::Impl {
   explicit Impl(const JobOptions& options)
       : options_(options),
         listener_(options.http),
-        lookups_([this] { server_.Wake(); }),
+        lookups_(MakeLookups()),
         lookup_routes_(options, lookups_),
         server_(listener_, {.request = [this](const Request& request) { return Route(request); },
                             .each_second = [this] { history_.Add(*status(), clock_.Now()); }}) {}
@@ -63,10 +63,16 @@ class AdminServer::Impl {
     status_.swap(copy);
   }
 
-  Lookups& lookups() { return lookups_; }
+  Lookups* lookups(uint32_t task) { return &lookups_[task]; }
   const std::string& url() const { return listener_.url(); }
 
  private:
+  std::deque<Lookups> MakeLookups() {
+    std::deque<Lookups> by_task;
+    while (by_task.size() < options_.tasks) by_task.emplace_back([this] { server_.Wake(); });
+    return by_task;
+  }
+
   std::shared_ptr<const RunStatus> status() const {
     const std::scoped_lock lock(mutex_);
     return status_;
@@ -108,14 +114,16 @@ class AdminServer::Impl {
 
   Reply Look(const Request& request) {
     if (!options_.streaming()) return Error(Code::kUnavailable, kNotStreaming);
-    if (const std::string reason = WhyNotReady(*status()); !reason.empty()) {
+    const std::shared_ptr<const RunStatus> run = status();
+    // Among several tasks, each says for itself whether it is ready.
+    if (const std::string reason = WhyNotReady(*run); !reason.empty() && run->places.size() <= 1) {
       return TryLater(Code::kUnavailable, reason);
     }
     const std::string_view path = request.path;
     try {
-      if (path == kBuyers) return lookup_routes_.Buyers(request);
-      if (path.starts_with(kSeller)) return lookup_routes_.Seller(path.substr(kSeller.size()));
-      return lookup_routes_.Buyer(request, path.substr(kBuyer.size()));
+      if (path == kBuyers) return lookup_routes_.Buyers(request, run);
+      if (path.starts_with(kSeller)) return lookup_routes_.Seller(path.substr(kSeller.size()), run);
+      return lookup_routes_.Buyer(request, path.substr(kBuyer.size()), run);
     } catch (const UsageError& error) {
       return Error(Code::kBadRequest, error.what());
     }
@@ -148,7 +156,7 @@ class AdminServer::Impl {
   std::shared_ptr<const RunStatus> status_ =
       std::make_shared<const RunStatus>(RunStatus{.reported_at = clock_.Uptime()});
   History history_;
-  Lookups lookups_;
+  std::deque<Lookups> lookups_;
   LookupRoutes lookup_routes_;
   HttpServer server_;  // Last, since its thread uses the rest.
 };
@@ -160,7 +168,8 @@ AdminServer::AdminServer(const JobOptions& options) : impl_(std::make_unique<Imp
 AdminServer::~AdminServer() = default;
 
 RunHooks AdminServer::Attach(RunHooks hooks) {
-  hooks.lookups = &impl_->lookups();
+  hooks.lookups = std::bind_front(&Impl::lookups, impl_.get());
+  hooks.url = url();
   hooks.on_status = [this, also = std::move(hooks.on_status)](const RunStatus& status) {
     impl_->Update(status);
     if (also) also(status);

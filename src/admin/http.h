@@ -20,6 +20,7 @@ enum class Code : uint16_t {
   kNotFound = 404,
   kMethodNotAllowed = 405,
   kTooLarge = 413,
+  kMisdirected = 421,
   kTooManyRequests = 429,
   kInternalError = 500,
   kUnavailable = 503,

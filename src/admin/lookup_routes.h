@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <span>
 #include <string>
@@ -15,26 +16,31 @@ namespace tiermix::admin {
 // UsageError for a request that makes no sense. Not thread-safe.
 class LookupRoutes {
  public:
-  // Both must outlive it.
-  LookupRoutes(const JobOptions& options, Lookups& lookups);
+  using Status = std::shared_ptr<const RunStatus>;
 
-  Reply Buyer(const Request& request, std::string_view id);
-  Reply Buyers(const Request& request);
-  Reply Seller(std::string_view id);
+  // Both must outlive it. `lookups` are by task.
+  LookupRoutes(const JobOptions& options, std::deque<Lookups>& lookups);
+
+  // `run` says which tasks are here.
+  Reply Buyer(const Request& request, std::string_view id, const Status& run);
+  Reply Buyers(const Request& request, const Status& run);
+  Reply Seller(std::string_view id, const Status& run);
 
   const Timings& timings() const { return timings_; }
 
  private:
-  using Spell = Response (LookupRoutes::*)(const Lookup&) const;
+  using Spell = Response (LookupRoutes::*)(const Lookup&, const RunStatus&) const;
 
-  Reply Ask(Lookup::Kind kind, std::span<const std::string> ids, Spell spell);
+  Reply Ask(Lookup::Kind kind, std::span<const std::string> ids, Spell spell, const Status& run);
+  bool IsHere(uint32_t task, const RunStatus& run) const;
+  uint32_t TaskOf(const Id& buyer) const { return Share{0, options_.tasks}.TaskOf(buyer); }
 
-  Response SpellBuyer(const Lookup& lookup) const;
-  Response SpellBuyers(const Lookup& lookup) const;
-  Response SpellSeller(const Lookup& lookup) const;
+  Response SpellBuyer(const Lookup& lookup, const RunStatus& run) const;
+  Response SpellBuyers(const Lookup& lookup, const RunStatus& run) const;
+  Response SpellSeller(const Lookup& lookup, const RunStatus& run) const;
 
   const JobOptions& options_;
-  Lookups& lookups_;
+  std::deque<Lookups>& lookups_;
   RowEncoder encoder_;
   Clock clock_;
   Timings timings_;

@@ -86,6 +86,10 @@ void AddHealth(const ProcessStatus& process, const RunStatus& run, const Verdict
   if (run.phase != RunStatus::Phase::kStandby) {
     out.Sample(verdict.freshness.value_or(process.now - process.started));
   }
+  out.Gauge("task_held", "1 for each task of the job that this process holds.");
+  for (size_t task = 0; task < run.places.size(); ++task) {
+    out.Sample(run.places[task].here, fmt::format(R"(task="{}")", task));
+  }
   out.Gauge("lag_records", "Offsets of an input partition that are not yet in the rows.");
   for (const PartitionStatus& partition : run.partitions) {
     out.Sample(partition.lag(),
@@ -123,7 +127,7 @@ void AddWork(const RunStatus& run, Exposition& out) {
   const TaskStats& task = run.task;
   out.Gauge("window_trades", "Trades in the window.").Sample(task.live_trades);
   out.Gauge("unrated_ratio", "The part of pay_cnt in the window that is unrated.")
-      .Sample(run.unrated_share);
+      .Sample(run.unrated_share());
   out.Gauge("known_sellers", "Sellers of whom there has been a record.").Sample(task.known_sellers);
   out.Gauge("hot_sellers", "Sellers that are split over the workers.").Sample(task.hot_sellers);
   out.Counter("worker_trades_total", "Trades joined, by worker.");

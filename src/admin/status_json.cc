@@ -124,6 +124,21 @@ std::string Workers(const TaskStats& task, const Interval& recent) {
   return JsonArray(workers, std::identity());
 }
 
+std::string Tasks(const RunStatus& run) {
+  return JsonArray(run.places, [task = 0](const TaskPlace& place) mutable {
+    JsonObject json;
+    json.Add("task", task++)
+        .AddJson("host", JsonStringOrNull(place.host))
+        .AddJson("url", JsonStringOrNull(place.url))
+        .Add("here", place.here);
+    if (place.here)
+      json.Add("phase", place.phase)
+          .Add("trades", place.live_trades)
+          .Add("trades_joined", place.trades_joined);
+    return json.Close();
+  });
+}
+
 std::string Sweeps(const RunStatus& run) {
   std::vector<std::string> sweeps;
   const auto add = [&](std::string_view kind, const SweepStatus& sweep) {
@@ -160,8 +175,9 @@ std::string StatusJson(const JobOptions& options, const ProcessStatus& process,
       .Add("rates", Rates(recent))
       .Add("counts", Counts(run))
       .Add("rejects", Rejects(options, run))
-      .Add("unrated_share", run.unrated_share)
+      .Add("unrated_share", run.unrated_share())
       .Add("sellers", Sellers(options, run))
+      .AddJson("tasks", Tasks(run))
       .AddJson("workers", Workers(run.task, recent))
       .AddJson("sweeps", Sweeps(run))
       .Add("memory", JsonObject()

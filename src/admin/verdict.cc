@@ -70,7 +70,11 @@ std::string WhyNotReady(const RunStatus& status) {
       return status.trouble.empty() ? "Connecting to Kafka, to take the job's task."
                                     : "Connecting to Kafka again. " + status.trouble;
     case Phase::kStandby:
-      return "Another process holds the job's task. This one takes over when that one stops.";
+      if (status.places.size() != 1)
+        return "Other processes hold the job's tasks. This one takes over from any that stops.";
+      return fmt::format(
+          "Another process holds the job's task, on {}. This one takes over when that one stops.",
+          status.places.front().Describe());
     case Phase::kRecovering:
       return "Recovering: bringing the state up to the job's journal.";
     case Phase::kLoadingSellers:

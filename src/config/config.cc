@@ -92,6 +92,7 @@ void ResolveOutput(Purpose purpose, const Draft& draft, JobOptions& job) {
   if (run && job.ingest.has_topic()) output.target = {Kind::kTopic, kDefaultTopic};
   output.target = draft.target.value_or(output.target);
   const bool publishes = run && job.journaled();
+  if (!publishes) job.tasks = 1;  // Only Kafka can tie tasks together.
   if (publishes) output.dead_letter = {Kind::kTopic, job.name + "-dead-letter"};
   output.dead_letter = draft.dead_letter.value_or(output.dead_letter);
   if (!publishes && output.dead_letter.kind == Kind::kTopic) {
@@ -144,6 +145,7 @@ JobOptions LoadConfig(const ConfigRequest& request, const ShapeLookup& stored_sh
 
   const std::optional<TableShape> stored = stored_shape(job);
   job.shape = Overlay(draft, stored.value_or(TableShape{}));
+  if (stored && !IsTheJob(request.purpose)) job.shape.share = stored->share;
   const bool has_state = stored || !draft.job.state.dir.empty();
   if (request.purpose == Purpose::kRun && job.ingest.trades.sources.empty() && !has_state) {
     throw UsageError(

@@ -7,7 +7,7 @@
 #include <system_error>
 
 #include "base/errors.h"
-#include "sink/kafka_job_log.h"
+#include "sink/topics.h"
 
 namespace tiermix {
 namespace {
@@ -58,9 +58,10 @@ void CheckNotRead(std::string_view key, const Destination& destination, const Jo
                        key, destination.ToString(), source);
     }
   }
-  if (destination.kind == Kind::kTopic && destination.name == JournalTopic(job.name)) {
-    throw UsageError("{} is the job's own journal, {}. Choose another topic.", key,
-                     destination.ToString());
+  if (destination.kind == Kind::kTopic &&
+      (destination.name == JournalTopic(job.name) || destination.name == ShuffleTopic(job.name))) {
+    throw UsageError("{} is the job's own {}, {}. Choose another topic.", key,
+                     destination.name.substr(job.name.size() + 1), destination.ToString());
   }
 }
 

@@ -93,8 +93,7 @@ Store Target(std::optional<Destination>& field) {
 }
 
 Store Format(std::optional<InputFormat>& field) {
-  return Choice(field,
-                {"json", "csv", "tsv", "hive", "protobuf", "avro", "debezium", "canal", "maxwell"});
+  return Choice(field, {kInputFormatNames.begin(), kInputFormatNames.end()});
 }
 
 Store Filter(std::map<std::string, std::vector<std::string>>& field) {
@@ -175,14 +174,6 @@ Store Addresses(std::vector<std::string>& field) {
   };
 }
 
-Store OnlySupports(std::string_view value) {
-  return [value](const Setting& setting) {
-    if (setting.Text() == value) return;
-    setting.Refuse(
-        fmt::format("is not supported by this version, except as {:?}. Remove it.", value));
-  };
-}
-
 void AddStreamKeys(const std::string& name, StreamOptions& stream, std::vector<Key>& keys) {
   keys.insert(keys.end(),
               {
@@ -231,7 +222,8 @@ std::vector<Key> KeysOf(Draft& draft) {
       {"join.hot_sellers", Words(job.join.hot_sellers)},
       {"join.broadcast_sellers", Integer(job.join.broadcast_sellers, 0, kBillion * kBillion)},
       {"output.target", Target(draft.target)},
-      {"output.format", Choice(job.output.format, {"json", "csv", "protobuf"})},
+      {"output.format",
+       Choice(job.output.format, {kRowFormatNames.begin(), kRowFormatNames.end()})},
       {"output.emit", Choice(job.output.emit, {"table", "changes"})},
       {"output.files", Integer(job.output.files, 1, OutputOptions::kMaxFiles)},
       {"output.flush_ms", Integer(job.output.flush, 1, kMaxFlushMs)},
@@ -254,7 +246,7 @@ std::vector<Key> KeysOf(Draft& draft) {
       {"log.format", Choice(job.log.format, {"text", "json"})},
       {"log.level", Choice(job.log.level, {"debug", "info", "warning", "error"})},
       {"stop.timeout_s", Integer(job.stop_timeout, 1, 3600)},
-      {"cluster.tasks", OnlySupports("1")},
+      {"cluster.tasks", Integer(job.tasks, 1, Share::kMaxTasks)},
       {"http.listen", Listen(job.http)},
       {"http.token", Token(job.http.token)},
   };

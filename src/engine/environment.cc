@@ -7,8 +7,10 @@
 #include <thread>
 
 #include "base/errors.h"
+#include "ingest/inbox.h"
 #include "ingest/open_input.h"
 #include "sink/kafka_job_log.h"
+#include "sink/topics.h"
 
 namespace tiermix {
 namespace {
@@ -33,6 +35,17 @@ class OwnThread final : public Background {
 
 }  // namespace
 
+void Environment::Give(Orders orders) {
+  running_ = orders.running;
+  const std::scoped_lock lock(mutex_);
+  orders_ = std::move(orders);
+}
+
+Orders Environment::orders() const {
+  const std::scoped_lock lock(mutex_);
+  return orders_;
+}
+
 void Environment::Sleep(Duration duration) { std::this_thread::sleep_for(duration); }
 
 std::unique_ptr<Background> Environment::Start(Priority priority, std::function<void()> work) {
@@ -43,34 +56,47 @@ std::unique_ptr<Background> Environment::Start(Priority priority, std::function<
   });
 }
 
+InputContext Environment::Context(const Bookmarks& bookmarks, const Workers& workers,
+                                  size_t buffer_bytes) {
+  return {.shape = options_.shape,
+          .kafka = options_.kafka,
+          .job_name = options_.name,
+          .workers = workers,
+          .clock = clock(),
+          .bookmarks = bookmarks,
+          .keep_ledger = !options_.state.dir.empty(),
+          .buffer_bytes = buffer_bytes};
+}
+
 std::unique_ptr<Input> Environment::OpenInput(const Bookmarks& bookmarks, const Workers& workers) {
-  if (std::exchange(opened_input_, true) &&
+  if (std::exchange(opened_input_, true) && options_.shape.share.leads() &&
       (HasPipe(options_.ingest.trades) || HasPipe(options_.ingest.sellers))) {
     throw Failure(
         "The job was interrupted while reading a pipe, which cannot be read again. Run the same "
         "command with the same input: what was counted will not count twice.");
   }
-  return tiermix::OpenInput(options_.ingest, {.shape = options_.shape,
-                                              .kafka = options_.kafka,
-                                              .job_name = options_.name,
-                                              .workers = workers,
-                                              .clock = clock(),
-                                              .bookmarks = bookmarks,
-                                              .keep_ledger = !options_.state.dir.empty(),
-                                              .buffer_bytes = limits_.ingest_bytes});
+  return tiermix::OpenInput(options_.ingest, Context(bookmarks, workers, limits().ingest_bytes));
 }
 
-std::unique_ptr<JobLog> Environment::AcquireLog(const std::string& instance_id,
-                                                const std::stop_token& stop) {
+std::unique_ptr<Inbox> Environment::OpenInbox(const Bookmarks& bookmarks, const Workers& workers) {
+  return tiermix::OpenInbox(ShuffleTopic(options_.name),
+                            Context(bookmarks, workers, limits().ingest_bytes / 2));
+}
+
+std::unique_ptr<JournalReader> Environment::OpenJournal() {
+  return OpenJournalReader(options_.kafka, options_.name, options_.shape.share.task);
+}
+
+std::unique_ptr<JobLog> Environment::AcquireLog(const std::stop_token& stop) {
+  const Orders given = orders();
   return AcquireJobLog({.client = options_.kafka,
                         .name = options_.name,
-                        .instance_id = instance_id,
+                        .seat_id = given.seat_id,
+                        .seat_lost = given.seat_lost,
                         .shape = options_.shape,
                         .output = options_.output,
                         .threads = options_.threads,
-                        .buffer_bytes = limits_.producer_bytes,
-                        .reconnecting = std::exchange(reached_broker_, true),
-                        .on_standby = on_standby_},
+                        .buffer_bytes = limits().producer_bytes},
                        stop);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <stop_token>
 #include <string>
 
@@ -9,10 +11,13 @@
 #include "base/workers.h"
 #include "engine/job_limits.h"
 #include "engine/job_options.h"
+#include "engine/orders.h"
 #include "ingest/input.h"
 #include "sink/job_log.h"
 
 namespace tiermix {
+
+struct InputContext;
 
 // Work that goes on beside the run loop. Destroying it waits for it.
 class Background {
@@ -31,29 +36,37 @@ class Environment {
  public:
   // `options` must outlive it.
   explicit Environment(const JobOptions& options)
-      : options_(options), limits_(Limits::For(options.state.memory_bytes)) {}
+      : options_(options), process_limits_(Limits::For(options.state.memory_bytes)) {}
   virtual ~Environment() = default;
 
   const JobOptions& options() const { return options_; }
-  Limits& limits() { return limits_; }
-  // Called from AcquireLog, on finding that another process holds the task.
-  void set_on_standby(std::function<void()> notify) { on_standby_ = std::move(notify); }
+  // The task's share of them, which changes as others come and go.
+  Limits limits() const { return process_limits_.SharedBy(running_, options_.shape.share.tasks); }
+  Limits& process_limits() { return process_limits_; }
+
+  // These two are for any thread.
+  void Give(Orders orders);
+  Orders orders() const;
 
   virtual const Clock& clock() { return clock_; }
   virtual void Sleep(Duration duration);
   virtual std::unique_ptr<Background> Start(Priority priority, std::function<void()> work);
 
   virtual std::unique_ptr<Input> OpenInput(const Bookmarks& bookmarks, const Workers& workers);
-  // Null if stopped while waiting.
-  virtual std::unique_ptr<JobLog> AcquireLog(const std::string& instance_id,
-                                             const std::stop_token& stop);
+  virtual std::unique_ptr<Inbox> OpenInbox(const Bookmarks& bookmarks, const Workers& workers);
+  virtual std::unique_ptr<JournalReader> OpenJournal();
+  // Under orders to hold the task. Null if stopped first.
+  virtual std::unique_ptr<JobLog> AcquireLog(const std::stop_token& stop);
 
  private:
+  InputContext Context(const Bookmarks& bookmarks, const Workers& workers, size_t buffer_bytes);
+
   const JobOptions& options_;
-  Limits limits_;
+  Limits process_limits_;
   Clock clock_;
-  std::function<void()> on_standby_;
-  bool reached_broker_ = false;
+  mutable std::mutex mutex_;
+  Orders orders_;
+  std::atomic<size_t> running_ = 1;
   bool opened_input_ = false;
 };
 

@@ -13,7 +13,7 @@ void CheckIdsFitState(const JobOptions& options, Task& task) {
   const auto in_window = [&](Day day) { return day != Day{} && day >= window.first_day(); };
 
   if (!ingest.has_trade_ids()) {
-    if (!in_window(window.newest_day_with_id())) return;
+    if (!in_window(window.dates().newest_with_id)) return;
     throw UsageError(
         "The state in {} holds trades by their ids, and trades.fields.id is not set, so a trade "
         "that is repeated or updated would count twice. Set trades.fields.id, or read the trades "
@@ -21,7 +21,7 @@ void CheckIdsFitState(const JobOptions& options, Task& task) {
         options.state.dir.string());
   }
 
-  const Day newest = window.newest_day_without_id();
+  const Day newest = window.dates().newest_without_id;
   if (!in_window(newest)) return;
   const Calendar calendar(options.shape.timezone);
   if (TradesFrom(ingest, task.state().bookmarks(), calendar) >= calendar.StartOf(newest)) return;

@@ -5,7 +5,7 @@
 #include "base/errors.h"
 #include "engine/recovery.h"
 #include "engine/run_loop.h"
-#include "ingest/open_input.h"
+#include "engine/task_survey.h"
 
 namespace tiermix {
 namespace {
@@ -18,22 +18,61 @@ std::unique_ptr<DeadLetterFile> OpenDeadLetters(const OutputOptions& output) {
   return std::make_unique<DeadLetterFile>(output.dead_letter.name);
 }
 
+Lookups* LookupsFor(const JobOptions& options, const RunHooks& hooks) {
+  return hooks.lookups ? hooks.lookups(options.shape.share.task) : nullptr;
+}
+
+// Returns false if stopped first.
+bool AwaitOrdersToHold(Environment& environment, Workspace& workspace, Reporter& reporter,
+                       const std::stop_token& stop) {
+  constexpr Duration kFollowEvery = 1s;
+  const Clock& clock = environment.clock();
+  std::unique_ptr<JournalReader> journal;
+  Duration next_read{};
+  Duration next_checkpoint{};
+  uint64_t checkpointed_revision = 0;
+  const auto checkpoint = [&] {
+    if (workspace.task().revision() == checkpointed_revision) return;
+    workspace.CheckpointNow();
+    checkpointed_revision = workspace.task().revision();
+    next_checkpoint = clock.Uptime() + environment.options().state.checkpoint_every;
+  };
+  for (; !stop.stop_requested(); environment.Sleep(journal ? 20ms : 2ms)) {
+    const Orders orders = environment.orders();
+    if (orders.duty == Orders::Duty::kHold && !orders.seat_lost.stop_requested()) return true;
+    const Phase phase = orders.duty == Orders::Duty::kFollow ? Phase::kStandby : Phase::kConnecting;
+    if (reporter.status().phase != phase) reporter.Enter(phase);
+    if (phase != Phase::kStandby || clock.Uptime() < next_read) continue;
+
+    if (!journal) journal = environment.OpenJournal();
+    Follow(environment, workspace, *journal);
+    next_read = clock.Uptime() + kFollowEvery;
+    if (clock.Uptime() >= next_checkpoint) checkpoint();
+    Survey(workspace.task(), reporter.status());
+    reporter.Enter(phase);
+  }
+  checkpoint();
+  return false;
+}
+
 void HoldAndPublish(Environment& environment, Workspace& workspace, Reporter& reporter,
                     const RunHooks& hooks) {
   const std::stop_token& stop = hooks.stop;
-  reporter.Enter(Phase::kConnecting);
-  const auto log = environment.AcquireLog(workspace.folder().InstanceId(), stop);
+  const JobOptions& options = environment.options();
   reporter.status().stopped = true;
+  if (!AwaitOrdersToHold(environment, workspace, reporter, stop)) return;
+  reporter.Enter(Phase::kConnecting);
+  const auto log = environment.AcquireLog(stop);
   if (!log) return;
   reporter.Enter(Phase::kRecovering);
-  const auto dead_letters = OpenDeadLetters(environment.options().output);
-  Publisher publisher(
-      environment, workspace,
-      {.log = log.get(), .dead_letters = dead_letters.get(), .lookups = hooks.lookups});
+  const auto dead_letters = OpenDeadLetters(options.output);
+  Publisher publisher(environment, workspace,
+                      {.log = log.get(),
+                       .dead_letters = dead_letters.get(),
+                       .lookups = LookupsFor(options, hooks)});
   Recover(environment, workspace, publisher);
-  spdlog::info("Publishing to {} as \"{}\", with state in {}",
-               environment.options().output.target.ToString(), environment.options().name,
-               workspace.path().string());
+  spdlog::info("Publishing to {} as \"{}\", with state in {}", options.output.target.ToString(),
+               options.name, workspace.path().string());
   RunLoop(environment, workspace, publisher, reporter, stop).Run();
   workspace.task().lineage().set_closed(true);
   workspace.CheckpointNow();
@@ -43,7 +82,7 @@ void HoldAndPublish(Environment& environment, Workspace& workspace, Reporter& re
 
 RunStatus RunWithJournal(Environment& environment, Workspace& workspace, const RunHooks& hooks) {
   Reporter reporter(environment.options(), environment.clock(), hooks.on_status);
-  environment.set_on_standby([&] { reporter.Enter(Phase::kStandby); });
+
   for (;;) {
     try {
       HoldAndPublish(environment, workspace, reporter, hooks);
@@ -74,7 +113,7 @@ RunStatus RunLocally(Environment& environment, Workspace& workspace, TableOutput
   Publisher publisher(environment, workspace,
                       {.changes = changes ? &output->writer() : nullptr,
                        .dead_letters = dead_letters.get(),
-                       .lookups = hooks.lookups});
+                       .lookups = LookupsFor(options, hooks)});
   Reporter reporter(options, environment.clock(), hooks.on_status);
   RunLoop(environment, workspace, publisher, reporter, hooks.stop).Run();
 
@@ -92,27 +131,6 @@ RunStatus RunLocally(Environment& environment, Workspace& workspace, TableOutput
   if (table_due && !table_first) status.rows = output->WriteAll(task);
   if (table_due || changes) output->writer().Finish();
   return status;
-}
-
-RunStatus RunJob(const JobOptions& options, const RunHooks& hooks) {
-  CheckSources(options.ingest, options.shape);
-  Environment environment(options);
-  if (options.journaled()) {
-    Workspace workspace(environment, options.state.dir);
-    try {
-      // Before the job's own topics are created.
-      RequireTopics(options.ingest, options.kafka, workspace.task().state().bookmarks());
-    } catch (const Interrupted& cause) {
-      if (!hooks.stop.stop_requested()) throw;
-      spdlog::warn("{}", cause.what());
-      return {.stopped = true};
-    }
-    return RunWithJournal(environment, workspace, hooks);
-  }
-  if (options.state.dir.empty()) RequireTopics(options.ingest, options.kafka, {});
-  TableOutput output(options);
-  Workspace workspace(environment, options.state.dir);
-  return RunLocally(environment, workspace, &output, hooks);
 }
 
 }  // namespace tiermix

@@ -7,8 +7,8 @@
 // The two ways in which the run loop is driven. Callers outside the engine use RunJob.
 namespace tiermix {
 
-// Holds the job's task, recovers it and publishes to its topics, and does so again whenever the
-// broker interrupts.
+// Follows a task's journal until ordered to hold the task; then recovers it and publishes to its
+// topics. Does so again whenever the broker interrupts.
 RunStatus RunWithJournal(Environment& environment, Workspace& workspace, const RunHooks& hooks);
 
 // Applies the input, and writes the table or its changes to `output`, if that is not null.

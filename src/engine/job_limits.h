@@ -22,13 +22,28 @@ struct Limits {
             .transaction_rows = std::min<size_t>(memory_bytes / 512, 2'000'000)};
   }
 
+  // For one of the `running` tasks of a process, out of the job's `tasks`. Buffers cannot shrink
+  // once they are made, so they leave room for all.
+  Limits SharedBy(size_t running, size_t tasks) const {
+    constexpr size_t kRestOfEachTask = size_t{48} << 20;
+    Limits own = *this;
+    own.table_bytes =
+        (table_bytes - std::min((running - 1) * kRestOfEachTask, table_bytes / 2)) / running;
+    own.entry_bytes /= running;
+    own.transaction_rows /= running;
+    own.ingest_bytes /= tasks;
+    own.producer_bytes /= tasks;
+    own.block_cache_bytes /= tasks;
+    return own;
+  }
+
   size_t table_bytes = 0;  // Sellers, totals, unwritten postings and frozen state.
   size_t ingest_bytes = 0;
   size_t producer_bytes = 0;
   size_t block_cache_bytes = 0;
 
   // At either of these, input waits for a flush.
-  size_t entry_bytes = 0;  // Of journal and dead letters.
+  size_t entry_bytes = 0;  // Of journal, parcels and dead letters.
   size_t transaction_rows = 0;
 
   // The most trades in a step of a sweep: while fresh trades may be waiting, and otherwise.

@@ -57,7 +57,11 @@ struct JobOptions {
   // Rows are published as they change, to the topic or elsewhere.
   bool streaming() const { return journaled() || output.emit == Emit::kChanges; }
 
+  // Those of one task: its share of the table, and its folders.
+  JobOptions For(Share share) const;
+
   std::string name = "tiermix";
+  uint32_t tasks = 1;  // Over 1 only if journaled.
   size_t threads = 0;  // One for each core.
   kafka::ClientOptions kafka;
   TableShape shape;

@@ -5,28 +5,34 @@
 #include "base/errors.h"
 #include "operators/journal_seal.h"
 #include "operators/settings.h"
+#include "sink/kafka_job_log.h"
+#include "sink/topics.h"
 
 namespace tiermix {
 namespace {
 
-// Reads a message, and completes a closing's lineage with where the broker put it.
-void Parse(const JournalMessage& message, proto::JournalPart& part) {
+// Reads a message, and completes a closing's lineage with where the broker put it. Returns false
+// for one that tiermix did not write.
+bool Parse(const JournalMessage& message, proto::JournalPart& part) {
   if (!IsSealed(message.bytes) ||
       !part.ParseFromArray(message.bytes.data(), static_cast<int>(message.bytes.size()))) {
-    throw Failure(
-        "The journal has a message at offset {} that tiermix did not write, or that was altered. "
-        "Nothing else may produce to that topic. Start the job under another name (--set "
-        "name=...), on its state or a restored snapshot.",
-        message.offset);
+    return false;
   }
   if (part.format() > kJournalFormat) {
     throw UsageError("The journal has format {}, and this tiermix reads up to {}. Upgrade it.",
                      part.format(), kJournalFormat);
   }
-  if (!part.has_closing()) return;
+  if (!part.has_closing()) return true;
   proto::Lineage& lineage = *part.mutable_closing()->mutable_lineage();
   lineage.set_next_offset(message.offset + 1);
   lineage.set_entry_time(message.time.time_since_epoch().count());
+  return true;
+}
+
+bool Answers(const proto::Closing& closing, const EntryQuery& query) {
+  const proto::Lineage& lineage = closing.lineage();
+  return !closing.copying() && (!query.split || (lineage.origin() == query.split->origin &&
+                                                 lineage.generation() == query.split->generation));
 }
 
 // Visits the messages of `last`'s epoch, from `offset` up to its end.
@@ -34,8 +40,14 @@ void ReadUpTo(const proto::Closing& last, JournalReader& journal, int64_t offset
               absl::FunctionRef<void(const proto::JournalPart&)> visit) {
   proto::JournalPart part;
   journal.ReadJournal(offset, [&](const JournalMessage& message) {
-    Parse(message, part);
-    if (part.epoch() == last.lineage().epoch()) visit(part);
+    if (!Parse(message, part)) {
+      spdlog::warn(
+          "Passing over offset {} of the journal, which tiermix did not write. Nothing else should "
+          "produce to that topic.",
+          message.offset);
+    } else if (part.epoch() == last.lineage().epoch()) {
+      visit(part);
+    }
     return message.offset + 1 < last.lineage().next_offset();
   });
 }
@@ -64,8 +76,7 @@ bool HoldsTradesFrom(Instant time, JournalReader& journal) {
 void GoOn(const proto::Closing& last, JournalReader& journal, Workspace& workspace) {
   Task& task = workspace.task();
   workspace.RecountIfDue();
-  spdlog::info("Applying {} journal entries",
-               last.lineage().sequence() - task.lineage().sequence());
+
   const bool audit_due = task.lineage().audit_due();
   ReadUpTo(last, journal, task.lineage().next_offset(), [&](const proto::JournalPart& part) {
     task.ReplaySellers(part);
@@ -97,36 +108,46 @@ void Rebuild(const proto::Closing& last, JournalReader& journal, Workspace& work
     });
   }
   task.lineage() = last.lineage();
-  task.lineage().set_audit_due(true);
 }
 
 }  // namespace
 
-std::optional<proto::Closing> FindLastEntry(JournalReader& journal, const proto::Lineage& known,
-                                            Instant until) {
+std::optional<proto::Closing> FindLastEntry(JournalReader& journal, const EntryQuery& query) {
   std::optional<proto::Closing> last;
   proto::JournalPart part;
   const auto read_from = [&](int64_t offset) {
     journal.ReadJournal(offset, [&](const JournalMessage& message) {
-      if (message.time > until) return false;
-      Parse(message, part);
-      if (part.has_closing() && !part.closing().copying()) last = part.closing();
+      if (query.until && message.time > *query.until) return false;
+      if (Parse(message, part) && part.has_closing() && Answers(part.closing(), query))
+        last = part.closing();
       return true;
     });
   };
   const JournalReader::Extent extent = journal.JournalExtent();
-  const int64_t own_entry = known.next_offset() - 1;
-  if (own_entry > extent.begin && own_entry < extent.end) read_from(own_entry);
+  if (query.until && query.offset_before > extent.begin && query.offset_before < extent.end) {
+    read_from(query.offset_before);
+  }
+  // An entry's last message has only its marker after it, so this seldom goes round twice.
+  for (int64_t back = 2; !query.until && !last && extent.end - back > extent.begin; back *= 8) {
+    read_from(extent.end - back);
+  }
   if (!last) read_from(extent.begin);
   return last;
 }
 
-void ReplayTo(const proto::Closing& last, JournalReader& journal, Workspace& workspace,
+std::optional<proto::Closing> FindLeadEntry(const JobOptions& options) {
+  if (!kafka::Admin(options.kafka).Exists(JournalTopic(options.name))) return std::nullopt;
+  return FindLastEntry(*OpenJournalReader(options.kafka, options.name));
+}
+
+bool ReplayTo(const proto::Closing& last, JournalReader& journal, Workspace& workspace,
               Instant expiring_before) {
   CheckCanBecome(last.settings(), workspace.task().shape());
   const proto::Lineage own = workspace.task().lineage();
-  if (own.epoch() != last.lineage().epoch() || workspace.task().state().progress.rebuilding() ||
-      own.next_offset() < journal.JournalExtent().begin) {
+  const bool anew = own.epoch() != last.lineage().epoch() ||
+                    workspace.task().state().progress.rebuilding() ||
+                    own.next_offset() < journal.JournalExtent().begin;
+  if (anew) {
     Rebuild(last, journal, workspace);
   } else if (own.sequence() < last.lineage().sequence()) {
     GoOn(last, journal, workspace);
@@ -141,7 +162,10 @@ void ReplayTo(const proto::Closing& last, JournalReader& journal, Workspace& wor
       task.lineage().sequence() != last.lineage().sequence()) {
     throw Incomplete(last, task);
   }
+  // The rows still have the trades that are missing here.
+  if (found.live_trades != last.live_trades()) task.lineage().set_audit_due(true);
   task.state().progress.set_rebuilding(false);
+  return anew;
 }
 
 }  // namespace tiermix

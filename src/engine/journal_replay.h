@@ -10,17 +10,25 @@
 // retention, compaction or the clock have done to the inputs since. Recovery and `replay` share it.
 namespace tiermix {
 
-// The last whole entry at or before `until`, with its lineage saying where it ends. `known` only
-// spares reading the journal from its start.
-std::optional<proto::Closing> FindLastEntry(JournalReader& journal, const proto::Lineage& known,
-                                            Instant until = Instant::max());
+struct EntryQuery {
+  std::optional<Split> split;  // For any task but the first, whose last entry says it.
+  std::optional<Instant> until;
+  int64_t offset_before = 0;  // If one is known to lie before `until`, it saves reading.
+};
+
+// The last whole entry, with its lineage saying where it ends.
+std::optional<proto::Closing> FindLastEntry(JournalReader& journal, const EntryQuery& query = {});
+
+// The first task's last entry, which says how the job is split. None for a new job.
+std::optional<proto::Closing> FindLeadEntry(const JobOptions& options);
 
 // Goes on from the task's own last entry if the journal still follows on from there, and otherwise
-// wipes the state and rebuilds it. Publishes nothing. No checkpoint is in flight afterwards.
+// wipes the state, rebuilds it and returns true. Publishes nothing. No checkpoint is in flight
+// afterwards.
 //
 // Throws if the journal has lost something, unless that can only be trades from before
 // `expiring_before`, which the caller is about to expire.
-void ReplayTo(const proto::Closing& last, JournalReader& journal, Workspace& workspace,
+bool ReplayTo(const proto::Closing& last, JournalReader& journal, Workspace& workspace,
               Instant expiring_before = {});
 
 }  // namespace tiermix

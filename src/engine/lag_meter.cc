@@ -46,6 +46,7 @@ void LagMeter::Measure(std::span<const TopicOffset> committed, RunStatus& status
     }
     passed.push_back(topic.passed);
     for (size_t i = 0; i < offsets.size(); ++i) {
+      if (topic.newest.ends[i] < 0) continue;
       status.partitions.push_back(
           {name, static_cast<int32_t>(i), offsets[i], std::max(topic.newest.ends[i], offsets[i])});
     }

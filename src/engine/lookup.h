@@ -9,6 +9,7 @@
 #include "engine/explain.h"
 #include "engine/run_status.h"
 #include "model/row.h"
+#include "model/share.h"
 
 namespace tiermix {
 
@@ -25,6 +26,10 @@ class Lookup {
 
   // Throws UsageError for a text that cannot be an id.
   Lookup(Kind asked, std::span<const std::string> texts);
+
+  // The part of `whole` that is a task's to answer, and the way back for its answer.
+  Lookup(const Lookup& whole, Share share);
+  void TakeAnswer(Lookup& part, Share share);
 
   Outcome outcome() const { return outcome_; }
   bool pending() const { return outcome_ == Outcome::kPending; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 
 #include "base/clock.h"
 
@@ -12,19 +13,17 @@ namespace tiermix {
 // rather than stretching a transaction past its timeout.
 class Pacer {
  public:
-  Pacer(Duration flush_interval, size_t most_rows)
-      : interval_(flush_interval), most_rows_(most_rows), transaction_rows_(most_rows) {}
+  explicit Pacer(Duration flush_interval) : interval_(flush_interval) {}
 
   // The rows that sweeps may add to a flush while fresh trades wait for it.
   size_t sweep_rows() const { return std::min(sweep_rows_, transaction_rows_); }
-  // The rows in any flush.
+  // The rows in any flush, as far as time goes.
   size_t transaction_rows() const { return transaction_rows_; }
 
   void Observe(size_t rows, size_t swept_rows, Duration took) {
     took = std::max(took, Duration(1));
     if (rows >= kEnoughToJudge) {
-      transaction_rows_ = std::min(Scale(rows, kLongestCommit, took), most_rows_);
-      transaction_rows_ = std::max(transaction_rows_, std::min(kEnoughToJudge, most_rows_));
+      transaction_rows_ = std::max(Scale(rows, kLongestCommit, took), kEnoughToJudge);
     }
     if (swept_rows == 0) {
       calm_commit_ = std::min(took, interval_);
@@ -46,8 +45,7 @@ class Pacer {
   }
 
   Duration interval_;
-  size_t most_rows_;
-  size_t transaction_rows_;
+  size_t transaction_rows_ = SIZE_MAX;
   size_t sweep_rows_ = 12'000;
   Duration calm_commit_{};
 };

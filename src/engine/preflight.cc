@@ -8,11 +8,10 @@
 #include "base/errors.h"
 #include "engine/id_switch.h"
 #include "engine/reporter.h"
-#include "engine/stored_shape.h"
 #include "engine/stored_state.h"
+#include "engine/stored_tasks.h"
 #include "ingest/open_input.h"
 #include "operators/settings.h"
-#include "sink/kafka_job_log.h"
 #include "sink/topics.h"
 
 namespace tiermix {
@@ -78,10 +77,10 @@ class Inspection {
     const std::optional<TableShape> shape = StoredShape(options_.state.dir);
     if (!shape) return;
     has_state_ = true;
-    CheckCanBecome(ToSettings(*shape), options_.shape);
+    CheckCanBecome(ToSettings(*shape), options_.For(shape->share).shape);
     JobOptions as_stored = options_;
     as_stored.shape = *shape;
-    StoredState state(as_stored);
+    StoredState state(StoredTasks(as_stored).front());
     stored_ = state.task().state().bookmarks();
     CheckIdsFitState(options_, state.task());
   }
@@ -106,9 +105,9 @@ class Inspection {
     }
     if (!options_.journaled()) return;
     const std::string journal = JournalTopic(options_.name);
-    if (const auto partitions = List(admin, {journal, "journal"})) {
-      Note(JudgeJournalTopic(journal, *partitions, admin.ConfigOf(journal),
-                             options_.shape.window_days));
+    if (options_.tasks > 1) List(admin, {ShuffleTopic(options_.name), "parcels"});
+    if (List(admin, {journal, "journal"})) {
+      Note(JudgeJournalTopic(journal, admin.ConfigOf(journal), options_.shape.window_days));
     }
     if (output.dead_letter.kind == Kind::kTopic) {
       List(admin, {output.dead_letter.name, "dead letters"});

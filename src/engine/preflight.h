@@ -15,7 +15,7 @@ namespace tiermix {
 struct Preflight {
   struct Topic {
     std::string name;
-    std::string_view use;               // "trades", "sellers", "rows", "journal" or "dead letters".
+    std::string_view use;               // Such as "trades" or "journal".
     bool source = false;                // Any other is created if it is missing.
     std::optional<int32_t> partitions;  // None if it is missing.
   };

@@ -16,7 +16,7 @@ Publisher::Publisher(Environment& environment, Workspace& workspace, Sinks sinks
     : environment_(environment),
       workspace_(workspace),
       sinks_(sinks),
-      pacer_(environment.options().output.flush, environment.limits().transaction_rows) {}
+      pacer_(environment.options().output.flush) {}
 
 void Publisher::AddDeadLetter(Rejected letter) {
   dead_letter_bytes_ += sizeof(letter) + letter.position.size() + letter.message.size() +
@@ -25,7 +25,8 @@ void Publisher::AddDeadLetter(Rejected letter) {
 }
 
 size_t Publisher::entry_bytes() const {
-  return dead_letter_bytes_ + workspace_.task().parts().journal.bytes();
+  const Parts& parts = workspace_.task().parts();
+  return dead_letter_bytes_ + parts.journal.bytes() + parts.exchange.bytes();
 }
 
 void Publisher::Start(Flush flush) {
@@ -38,6 +39,7 @@ void Publisher::Start(Flush flush) {
   transaction->dead_letters = std::exchange(dead_letters_, {});
   transaction->offsets = flush.offsets;
   if (sinks_.log != nullptr) transaction->journal = task.CloseEntry(std::move(flush.closing));
+  transaction->parcels = task.parts().exchange.Close();
   dead_letter_bytes_ = 0;
   if (flush.checkpoint) frozen_ = workspace_.Freeze();
   checkpoint_priority_ = flush.checkpoint.value_or(Priority::kNormal);

@@ -27,18 +27,42 @@ std::string JobName(const JobOptions& options, const proto::Lineage& own) {
   return own.name().empty() ? options.name : own.name();
 }
 
-proto::Closing LastEntry(JournalReader& journal, const proto::Lineage& known,
-                         const ReplayRequest& request) {
-  const auto last = FindLastEntry(journal, known, request.until.value_or(Instant::max()));
+std::vector<SnapshotInfo> SnapshotsOf(const ReplayRequest& request) {
+  return request.snapshot.empty() ? std::vector<SnapshotInfo>() : SnapshotsAt(request.snapshot);
+}
+
+// Blank if there is no snapshot.
+proto::Progress FirstProgress(const ReplayRequest& request) {
+  if (request.snapshot.empty()) return {};
+  const std::filesystem::path first = SnapshotsOf(request).front().path;
+  CheckSnapshot(first);
+  return ReadProgress(Store(first, Store::Access::kRead, 0)).value();
+}
+
+// The first task's, which says how the job was split at the time. None if no journal is followed.
+std::optional<proto::Closing> LeadEntry(const JobOptions& options, const ReplayRequest& request,
+                                        const proto::Progress& saved) {
+  const proto::Lineage& own = saved.lineage();
+  if (request.snapshot.empty() ? AddsFiles(options, request) : !IsInStepWithJournal(own))
+    return std::nullopt;
+  const std::string name = JobName(options, own);
+  const int64_t offset_before = saved.settings().task() == 0 ? own.next_offset() - 1 : 0;
+  auto last = FindLastEntry(*OpenJournalReader(options.kafka, name),
+                            {.until = request.until, .offset_before = offset_before});
   if (!last) {
     throw UsageError("The job's journal has no entry{}. Check `name`{}.",
                      request.until ? " as early as --until" : "",
                      request.until ? ", or give a later time" : "");
   }
-  return *last;
+  if (!own.name().empty() && own.origin() != last->lineage().origin()) {
+    throw UsageError("The snapshot is of another job than this cluster's \"{}\". Check --brokers.",
+                     name);
+  }
+  return last;
 }
 
-void FollowJournal(const JobOptions& options, const ReplayRequest& request, Workspace& workspace) {
+void FollowJournal(const proto::Closing& lead, const JobOptions& options,
+                   const ReplayRequest& request, Workspace& workspace) {
   const proto::Lineage own = workspace.task().lineage();
   const Calendar calendar(options.shape.timezone);
   const auto time_of = [&](const proto::Lineage& lineage) {
@@ -48,58 +72,21 @@ void FollowJournal(const JobOptions& options, const ReplayRequest& request, Work
     throw UsageError("The snapshot is of {}, after --until. Give an older one, or none.",
                      calendar.Format(time_of(own)));
   }
-  const std::string name = JobName(options, own);
-  const auto journal = OpenJournalReader(options.kafka, name);
-  const proto::Closing last = LastEntry(*journal, own, request);
-  if (!own.name().empty() && own.origin() != last.lineage().origin()) {
-    throw UsageError("The snapshot is of another job than this cluster's \"{}\". Check --brokers.",
-                     name);
-  }
-  ReplayTo(last, *journal, workspace);
-  spdlog::info("Replayed \"{}\" up to its entry of {}", name,
-               calendar.Format(time_of(last.lineage())));
+  const proto::Lineage& job = lead.lineage();
+  const auto journal = OpenJournalReader(options.kafka, job.name(), options.shape.share.task);
+  const std::optional<proto::Closing> last =
+      options.shape.share.leads() ? lead
+                                  : FindLastEntry(*journal, {Split{job.origin(), job.generation()},
+                                                             request.until, own.next_offset() - 1});
+  if (!last) return;  // The task had not begun.
+  ReplayTo(*last, *journal, workspace);
+  spdlog::info("Replayed \"{}\" up to its entry of {}", job.name(),
+               calendar.Format(time_of(last->lineage())));
 }
 
-}  // namespace
-
-TableShape ShapeForReplay(const JobOptions& options, const ReplayRequest& request) {
-  proto::Lineage own;
-  if (!request.snapshot.empty()) {
-    CheckSnapshot(request.snapshot);
-    const auto progress = ReadProgress(Store(request.snapshot, Store::Access::kRead, 0)).value();
-    own = progress.lineage();
-    if (!IsInStepWithJournal(own)) return ToShape(progress.settings());
-  } else if (AddsFiles(options, request)) {
-    return {};
-  }
-  const auto journal = OpenJournalReader(options.kafka, JobName(options, own));
-  return ToShape(LastEntry(*journal, own, request).settings());
-}
-
-RunStatus Replay(JobOptions options, const ReplayRequest& request, const RunHooks& hooks) {
-  const bool adds_files = AddsFiles(options, request);
-  if (adds_files) CheckSources(options.ingest, options.shape);
-  const TempFolder folder;
-  options.state.dir = folder.path();
-  if (!request.snapshot.empty()) RestoreSnapshot(request.snapshot, folder.path());
-  Environment environment(options);
-  Workspace workspace(environment, folder.path());
-
-  const proto::Lineage& lineage = workspace.task().lineage();
-  if (request.snapshot.empty() ? !adds_files : IsInStepWithJournal(lineage)) {
-    FollowJournal(options, request, workspace);
-  } else if (request.until) {
-    throw UsageError(
-        "--until needs a journal to follow, and this snapshot is of file runs. Leave it out, or "
-        "give `tiermix run` the files with --as-of.");
-  }
-
+// Sweeps stay as they stood, so that the rows are those committed; only a shorter window is new.
+void TakeNewShape(Environment& environment, Workspace& workspace) {
   Task& task = workspace.task();
-  TableOutput output(options, task.lineage());
-  task.lineage().Clear();
-  if (adds_files) return RunLocally(environment, workspace, &output, hooks);
-
-  // Sweeps stay as they stood, so that the rows are those committed; only a shorter window is new.
   workspace.RecountIfDue();
   const Day first_day = task.parts().window.first_day();
   Batch nothing;
@@ -109,7 +96,57 @@ RunStatus Replay(JobOptions options, const ReplayRequest& request, const RunHook
     workspace.MakeRoom();
   }
   workspace.AwaitCheckpoint();
-  RunStatus status{.task = task.stats(), .rows = output.WriteAll(task)};
+}
+
+}  // namespace
+
+TableShape ShapeForReplay(const JobOptions& options, const ReplayRequest& request) {
+  const proto::Progress saved = FirstProgress(request);
+  const std::optional<proto::Closing> lead = LeadEntry(options, request, saved);
+  return lead                   ? ToShape(lead->settings())
+         : saved.has_settings() ? ToShape(saved.settings())
+                                : TableShape();
+}
+
+RunStatus Replay(const JobOptions& options, const ReplayRequest& request, const RunHooks& hooks) {
+  const bool adds_files = AddsFiles(options, request);
+  if (adds_files) CheckSources(options.ingest, options.shape);
+  const proto::Progress saved = FirstProgress(request);
+  const std::optional<proto::Closing> lead = LeadEntry(options, request, saved);
+  if (!lead && request.until) {
+    throw UsageError(
+        "--until needs a journal to follow, and this snapshot is of file runs. Leave it out, or "
+        "give `tiermix run` the files with --as-of.");
+  }
+  const uint32_t tasks = options.shape.share.tasks;
+  if (adds_files && tasks > 1) {
+    throw UsageError(
+        "Files cannot be added on top of a job of {} tasks. Leave them out, or give them to its "
+        "`run`.",
+        tasks);
+  }
+
+  TableOutput output(options, lead ? lead->lineage() : saved.lineage());
+  RunStatus status;
+  for (Share share{0, tasks}; share.task < tasks; ++share.task) {
+    const TempFolder folder;
+    JobOptions own = options.For(share);
+    own.state.dir = folder.path();
+    for (const SnapshotInfo& snapshot : SnapshotsOf(request)) {
+      if (snapshot.share == share) RestoreSnapshot(snapshot.path, folder.path());
+    }
+    Environment environment(own);
+    Workspace workspace(environment, folder.path());
+    if (lead) FollowJournal(*lead, own, request, workspace);
+    workspace.task().lineage().Clear();
+    if (adds_files) return RunLocally(environment, workspace, &output, hooks);
+
+    TakeNewShape(environment, workspace);
+    const int64_t trades_before = status.task.live_trades;
+    status.task = workspace.task().stats();
+    status.task.live_trades += trades_before;
+    status.rows += output.WriteAll(workspace.task());
+  }
   output.writer().Finish();
   return status;
 }

@@ -20,6 +20,6 @@ TableShape ShapeForReplay(const JobOptions& options, const ReplayRequest& reques
 // Makes the table as it was committed at a time, or at the journal's end, in a temporary folder,
 // and writes it once. It reads the journal as any consumer would, so the live job never notices.
 // Files among the sources are added on top, unless the job reads topics or there is a time.
-RunStatus Replay(JobOptions options, const ReplayRequest& request, const RunHooks& hooks);
+RunStatus Replay(const JobOptions& options, const ReplayRequest& request, const RunHooks& hooks);
 
 }  // namespace tiermix

@@ -39,7 +39,7 @@ std::string DescribeUnlisted(const TaskStats& stats) {
 void Reporter::NoteRejected(const Rejected& letter) {
   const bool first_of_kind = ++status_.rejected[letter.reason] == 1;
   // A flood is sampled: a few between one report and the next.
-  constexpr size_t kMostRecent = 10;
+  constexpr size_t kMostRecent = RejectNote::kMostKept;
   constexpr size_t kMostBytes = 1000;
   if (first_of_kind || ++rejected_since_report_ <= kMostRecent) {
     std::vector<RejectNote>& recent = status_.recent_rejects;
@@ -57,6 +57,7 @@ void Reporter::Enter(RunStatus::Phase phase) {
   if (phase != RunStatus::Phase::kConnecting) status_.trouble.clear();
   // How the other process is doing is not known here.
   if (phase == RunStatus::Phase::kStandby) status_.fresh_as_of.reset();
+  status_.drained = false;
   status_.partitions.clear();
   status_.level_sweep = status_.expiry_sweep = {};
   status_.committing_since.reset();
@@ -90,8 +91,8 @@ void Reporter::Report() {
   const TaskStats& task = status_.task;
   Follow(task.trades_to_sweep - task.trades_to_expire, level_sweep_began_, status_.level_sweep);
   Follow(task.trades_to_expire, expiry_began_, status_.expiry_sweep);
-  // A file run says these once, in its summary.
-  if (options_.ingest.has_topic()) {
+  // A file run says these once, in its summary. Of several tasks, the first says them for all.
+  if (options_.ingest.has_topic() && options_.shape.share.leads()) {
     LogWindow();
     if (status_.task.strategy != reported_.strategy && options_.join.strategy == Strategy::kAuto) {
       spdlog::info("Joining by {}, with {} sellers known", Name(status_.task.strategy),

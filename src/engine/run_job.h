@@ -13,10 +13,12 @@ class Lookups;
 struct RunHooks {
   // A stopped daemon publishes what it has applied, checkpoints and returns.
   std::stop_token stop;
-  // Called about ten times a second, on the run's own thread. May be empty.
+  // Called about ten times a second, on any of the run's threads but on one at a time. May be
+  // empty.
   std::function<void(const RunStatus&)> on_status;
-  // Questions to answer while rows are published as they change. May be null.
-  Lookups* lookups = nullptr;
+  // The questions for a task to answer while rows are published as they change. May be empty.
+  std::function<Lookups*(uint32_t task)> lookups;
+  std::string url;  // Where they can be asked.
 };
 
 // Runs until the input ends or a stop is requested, recovering from broker trouble on the way.

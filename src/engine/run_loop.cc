@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "engine/audit.h"
 #include "engine/id_switch.h"
+#include "engine/shared_input.h"
 #include "engine/task_survey.h"
 
 namespace tiermix {
@@ -20,7 +21,9 @@ RunLoop::RunLoop(Environment& environment, Workspace& workspace, Publisher& publ
       publisher_(publisher),
       reporter_(reporter),
       stop_(std::move(stop)),
-      input_(environment.OpenInput(task_.state().bookmarks(), workspace.workers())),
+      input_(options_.shape.share.whole()
+                 ? environment.OpenInput(task_.state().bookmarks(), workspace.workers())
+                 : std::make_unique<SharedInput>(environment, workspace)),
       calendar_(options_.shape.timezone),
       live_step_(environment.limits().short_step),
       first_offsets_(input_->Offsets()),
@@ -41,7 +44,7 @@ void RunLoop::Run() {
       errands_.emplace(*lookups, task_, environment_.clock());
     }
   }
-  if (options_.ingest.replace_sellers) task_.BeginSellerTable();
+  if (replaces_sellers()) task_.BeginSellerTable();
   // A new job reads its backlog first, so that rows which are already right stay as they are.
   const bool audit_early = !task_.blank();
 
@@ -119,10 +122,7 @@ void RunLoop::Ingest(Duration wait) {
   } else {
     status_ = input_->Read(batch_, wait);
   }
-  const auto has_records = [](const Chunk& chunk) {
-    return !chunk.trades.empty() || !chunk.versions.empty() || !chunk.sellers.empty();
-  };
-  if (!first_read_at_ && std::ranges::any_of(batch_, has_records)) first_read_at_ = Now();
+  if (!first_read_at_ && HasRecords(batch_)) first_read_at_ = Now();
   task_.Apply(batch_, today);
   for (Chunk& chunk : batch_) {
     for (Rejected& letter : chunk.rejected) {
@@ -133,7 +133,7 @@ void RunLoop::Ingest(Duration wait) {
   if (before == Status::kLoadingSellers && status_ != before) {
     // The rows of a backlog have their whole interval to gather in, however long the sellers took.
     if (status_ == Status::kBacklogged) last_flush_ = Now();
-    if (options_.ingest.replace_sellers) EndSellerTable();
+    if (replaces_sellers()) EndSellerTable();
   }
 }
 
@@ -199,7 +199,8 @@ void RunLoop::FlushIfDue() {
   if (CheckpointIsDue() && !(live && task_.state().DraftSome())) {
     checkpoint = live ? Priority::kLow : Priority::kNormal;
   }
-  const Duration interval = live || checkpoint ? options_.output.flush : options_.output.max_flush;
+  const bool soon = live || checkpoint || task_.parts().exchange.urgent();
+  const Duration interval = soon ? options_.output.flush : options_.output.max_flush;
   if (!idle || Now() < last_flush_ + interval) return;
   task_.SetBookmarks(input_->TakeBookmarks());
   if (has_news()) return Flush(checkpoint);
@@ -249,6 +250,7 @@ void RunLoop::Report(RunStatus::Phase phase) {
   RunStatus& status = reporter_.status();
   status.phase = phase;
   status.input = input_->stats();
+  status.drained = status.input.sources_ended && !has_news() && publisher_.Idle();
   const std::vector<TopicOffset>& committed = publisher_.committed_offsets();
   lag_.Measure(committed.empty() ? first_offsets_ : committed, status);
   Survey(task_, status);
@@ -268,13 +270,20 @@ bool RunLoop::streaming() const {
   return publisher_.sinks().log != nullptr || publisher_.sinks().changes != nullptr;
 }
 
+bool RunLoop::replaces_sellers() const {
+  return options_.ingest.replace_sellers && options_.shape.share.leads();
+}
+
 bool RunLoop::has_news() const {
-  return task_.revision() != flushed_revision_ || publisher_.has_dead_letters();
+  return task_.revision() != flushed_revision_ || publisher_.has_dead_letters() ||
+         task_.parts().exchange.has_news();
 }
 
 bool RunLoop::full() const {
-  return task_.changed_rows() >= publisher_.pacer().transaction_rows() ||
-         publisher_.entry_bytes() >= environment_.limits().entry_bytes;
+  const Limits limits = environment_.limits();
+  return task_.changed_rows() >=
+             std::min(publisher_.pacer().transaction_rows(), limits.transaction_rows) ||
+         publisher_.entry_bytes() >= limits.entry_bytes;
 }
 
 }  // namespace tiermix

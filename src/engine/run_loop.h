@@ -41,6 +41,7 @@ class RunLoop {
   void Report(RunStatus::Phase phase);
 
   bool streaming() const;
+  bool replaces_sellers() const;
   bool has_news() const;
   bool full() const;
   Duration Now() const { return environment_.clock().Uptime(); }

@@ -11,6 +11,7 @@
 #include "engine/timings.h"
 #include "ingest/input.h"
 #include "model/levels.h"
+#include "model/sums.h"
 #include "operators/task_stats.h"
 
 namespace tiermix {
@@ -41,6 +42,13 @@ struct SellerStatus {
     double progress = 0;
   };
 
+  // What another task has of the same seller.
+  void Add(const SellerStatus& more) {
+    trades += more.trades;
+    hot |= more.hot;
+    if (more.sweep && (!sweep || more.sweep->progress < sweep->progress)) sweep = more.sweep;
+  }
+
   std::string id;
   std::string level;
   Bucket bucket{};
@@ -51,14 +59,32 @@ struct SellerStatus {
 };
 
 struct RejectNote {
+  static constexpr size_t kMostKept = 10;
+
   Instant time;
   std::string position;
   std::string reason;
   std::string message;
 };
 
-// How a task's run stands, and at its end how it went. A Duration that names a moment is by
-// Clock::Uptime.
+// Which process holds a task.
+struct TaskPlace {
+  std::string Describe() const { return url.empty() ? host : host + " (" + url + ")"; }
+
+  std::string host;  // Empty while none does.
+  std::string url;
+  bool here = false;
+
+  // These are known only here.
+  std::string_view phase;
+  int64_t live_trades = 0;
+  uint64_t trades_joined = 0;
+
+  friend bool operator==(const TaskPlace&, const TaskPlace&) = default;
+};
+
+// How a run stands, of one task or of all in the process, and at its end how it went. A Duration
+// that names a moment is by Clock::Uptime.
 struct RunStatus {
   enum class Phase : uint8_t {
     kStarting,
@@ -82,6 +108,11 @@ struct RunStatus {
     for (const PartitionStatus& partition : partitions) records += partition.lag();
     return records;
   }
+  std::optional<double> unrated_share() const {
+    if (pay_counts.all <= 0) return std::nullopt;
+    return static_cast<double>(pay_counts.unrated) / static_cast<double>(pay_counts.all);
+  }
+
   uint64_t all_rejected() const {
     uint64_t all = 0;
     for (const auto& [reason, records] : rejected) all += records;
@@ -94,6 +125,9 @@ struct RunStatus {
   uint64_t interruptions = 0;
   bool stopped = false;  // By request, before the input ended.
 
+  bool drained = false;           // The sources have ended, and all that was read is committed.
+  std::vector<TaskPlace> places;  // By task, for a job with a journal.
+
   InputStats input;
   std::vector<PartitionStatus> partitions;
   std::optional<Duration> fresh_as_of;  // All that the topics held then is in the committed rows.
@@ -101,7 +135,7 @@ struct RunStatus {
   std::vector<RejectNote> recent_rejects;    // Newest first.
 
   TaskStats task;
-  std::optional<double> unrated_share;
+  PayCounts pay_counts;
   std::vector<SellerStatus> hottest;
   SweepStatus level_sweep;
   SweepStatus expiry_sweep;

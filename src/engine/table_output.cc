@@ -4,29 +4,21 @@
 #include "engine/journal_replay.h"
 #include "engine/table_scan.h"
 #include "engine/topic_mender.h"
-#include "sink/kafka_job_log.h"
 #include "sink/topic_reader.h"
+#include "sink/topics.h"
 
 namespace tiermix {
 namespace {
 
 void CheckNotOwnedBy(const proto::Lineage& job, const Destination& topic) {
   if (job.name().empty()) return;
-  if (topic.name == job.output_topic() || topic.name == JournalTopic(job.name())) {
+  if (topic.name == job.output_topic() || topic.name == JournalTopic(job.name()) ||
+      topic.name == ShuffleTopic(job.name())) {
     throw UsageError(
         "{} belongs to the live job \"{}\", and only its `run`, with its --state, writes there. "
         "Choose another topic.",
         topic.ToString(), job.name());
   }
-}
-
-proto::Lineage LiveJob(const JobOptions& options) {
-  if (!kafka::Admin(options.kafka).Exists(JournalTopic(options.name))) return {};
-  const auto journal = OpenJournalReader(options.kafka, options.name);
-  constexpr int64_t kRecentOffsets = 100;
-  proto::Lineage recent;
-  recent.set_next_offset(journal->JournalExtent().end - kRecentOffsets);
-  return FindLastEntry(*journal, recent).value_or(proto::Closing()).lineage();
 }
 
 }  // namespace
@@ -35,7 +27,8 @@ TableOutput::TableOutput(const JobOptions& options, const proto::Lineage& lineag
     : options_(options) {
   if (options.output.target.kind == Destination::Kind::kTopic) {
     CheckNotOwnedBy(lineage, options.output.target);
-    CheckNotOwnedBy(LiveJob(options), options.output.target);
+    CheckNotOwnedBy(FindLeadEntry(options).value_or(proto::Closing()).lineage(),
+                    options.output.target);
   }
   writer_ = OpenTableWriter(options.output, options.shape, options.kafka);
 }

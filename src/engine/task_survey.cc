@@ -44,11 +44,7 @@ void Survey(Task& task, RunStatus& status) {
   const State& state = task.state();
   status.task = task.stats();
   status.hottest = Hottest(task);
-  const PayCounts counts = state.pay_counts();
-  status.unrated_share.reset();
-  if (counts.all > 0) {
-    status.unrated_share = static_cast<double>(counts.unrated) / static_cast<double>(counts.all);
-  }
+  status.pay_counts = state.pay_counts();
 
   status.memory_bytes = task.memory().total;
   status.disk_bytes = 0;

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "engine/table_scan.h"
+#include "sink/row_topic.h"
 
 namespace tiermix {
 namespace {
@@ -22,15 +23,16 @@ struct Published {
 // What the topic says of the buyers in the shards from `first` on, for as many shards as fit.
 class TopicDigest {
  public:
-  TopicDigest(absl::FunctionRef<void(RecordVisitor)> read, size_t first, size_t memory_bytes)
+  TopicDigest(absl::FunctionRef<void(RecordVisitor)> read, Share share, size_t first,
+              size_t memory_bytes)
       : first_(first) {
     constexpr size_t kKeysBetweenChecks = 4096;
     Arena scratch;
     size_t keys = 0;
     read([&](std::string_view key, std::string_view value) {
-      if (key.empty() || key.size() > Id::kMaxTextBytes) return;
       scratch.Clear();
-      const Id buyer = Id::FromText(key, scratch);
+      const Id buyer = BuyerOfKey(key, scratch);
+      if (buyer.null() || !share.Has(buyer)) return;
       const size_t shard = ShardOf(buyer.hash());
       if (shard < first_ || shard >= end_) return;
       shards_[shard].FindOrAdd(buyer).fingerprint = Fingerprint(value);
@@ -85,7 +87,7 @@ bool MendTopic(Task& task, const Limits& limits, const RowEncoder& encoder,
   const auto trades = static_cast<size_t>(task.parts().window.Trades());
   const size_t transaction_rows = limits.transaction_rows / 8 + 1;
   for (size_t first = 0; first < kShards;) {
-    TopicDigest digest(read, first, limits.table_bytes / 4 * 3);
+    TopicDigest digest(read, task.shape().share, first, limits.table_bytes / 4 * 3);
     const TableSlicing slicing(std::max(trades, digest.keys()), transaction_rows);
     std::vector<RowBlock> mends(kShards);
     for (size_t round = 0; round < slicing.rounds(); ++round) {

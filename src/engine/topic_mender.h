@@ -12,8 +12,9 @@
 namespace tiermix {
 
 // Makes a topic equal the table, by writing the rows that it lacks or has otherwise, and tombstones
-// for its strays. `read` visits the topic's records; it is called again if their keys do not all
-// fit in memory. `write` takes a transaction's worth of rows, and returns whether to go on.
+// for its strays, among the task's buyers. `read` visits the topic's records; it is called again if
+// their keys do not all fit in memory. `write` takes a transaction's worth of rows, and returns
+// whether to go on.
 //
 // Returns false if it was told to stop. No checkpoint may be in flight.
 bool MendTopic(Task& task, const Limits& limits, const RowEncoder& encoder,

@@ -31,7 +31,7 @@ class Leftovers final : public TableWriter {
 
 }  // namespace
 
-Verdict Verify(const JobOptions& options) {
+void Verify(const JobOptions& options, Verdict& verdict) {
   StoredState(options).store().VerifyChecksums();
   const PinnedCopy copy(options.state.dir);
   Environment environment(options);
@@ -39,10 +39,9 @@ Verdict Verify(const JobOptions& options) {
 
   // With every posting taken away again, a buyer who still has a row was wrong.
   workspace.CountPostings(Join::Effect::kUncount);
-  Verdict verdict{.trades = workspace.task().stats().live_trades};
+  verdict.trades += workspace.task().stats().live_trades;
   Leftovers leftovers(verdict.examples);
-  verdict.wrong_buyers = WriteTable(workspace.task(), leftovers);
-  return verdict;
+  verdict.wrong_buyers += WriteTable(workspace.task(), leftovers);
 }
 
 void Repair(const JobOptions& options) {

@@ -15,8 +15,8 @@ struct Verdict {
 };
 
 // Checks every block's checksum, and recounts the totals from the postings. It works on a copy of
-// the last checkpoint, within state.memory, so a daemon may be running.
-Verdict Verify(const JobOptions& options);
+// the last checkpoint, within state.memory, so a daemon may be running. Adds to `verdict`.
+void Verify(const JobOptions& options, Verdict& verdict);
 
 // Replaces the totals with a recount. A daemon must be stopped for it, and mends its topic when it
 // next starts.

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "operators/walk.h"
+#include "state/snapshot.h"
 
 namespace tiermix {
 namespace {
@@ -13,7 +14,7 @@ constexpr double kCheckpointAt = 0.7;
 constexpr double kEvictAt = 0.9;
 constexpr double kEvictTo = 0.88;
 
-size_t Share(const Limits& limits, double share) {
+size_t PartOf(const Limits& limits, double share) {
   return static_cast<size_t>(static_cast<double>(limits.table_bytes) * share);
 }
 
@@ -28,10 +29,14 @@ Workspace::Workspace(Environment& environment, const std::filesystem::path& fold
   Reopen();
 }
 
-void Workspace::Reopen() {
+void Workspace::Close() {
   installing_.reset();
   task_.reset();
   store_.reset();
+}
+
+void Workspace::Reopen() {
+  Close();
   store_ = std::make_unique<Store>(path_, Store::Access::kWrite,
                                    environment_.limits().block_cache_bytes);
   const JobOptions& options = environment_.options();
@@ -40,9 +45,15 @@ void Workspace::Reopen() {
 
 void Workspace::Wipe() {
   AwaitCheckpoint();
-  task_.reset();
-  store_.reset();
-  folder_.DeleteStore();
+  Close();
+  StateFolder::DeleteStore(path_);
+  Reopen();
+}
+
+void Workspace::Restore(const std::filesystem::path& snapshot) {
+  AwaitCheckpoint();
+  Close();
+  RestoreSnapshot(snapshot, folder_);
   Reopen();
 }
 
@@ -82,11 +93,11 @@ void Workspace::AwaitCheckpoint() {
 }
 
 bool Workspace::NeedsCheckpoint() const {
-  return task_->memory().unwritten > Share(environment_.limits(), kCheckpointAt);
+  return task_->memory().unwritten > PartOf(environment_.limits(), kCheckpointAt);
 }
 
 bool Workspace::NeedsCheckpointSoon() const {
-  return task_->memory().unwritten > Share(environment_.limits(), kPrepareAt);
+  return task_->memory().unwritten > PartOf(environment_.limits(), kPrepareAt);
 }
 
 bool Workspace::OverBudget() const {
@@ -96,9 +107,9 @@ bool Workspace::OverBudget() const {
 void Workspace::Trim() {
   PollCheckpoint();
   task_->state().DropLitter();
-  if (task_->memory().total <= Share(environment_.limits(), kEvictAt)) return;
+  if (task_->memory().total <= PartOf(environment_.limits(), kEvictAt)) return;
   if (OverBudget()) AwaitCheckpoint();
-  if (!task_->state().frozen()) task_->EvictTo(Share(environment_.limits(), kEvictTo));
+  if (!task_->state().frozen()) task_->EvictTo(PartOf(environment_.limits(), kEvictTo));
 }
 
 void Workspace::MakeRoom() {

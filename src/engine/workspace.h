@@ -24,9 +24,10 @@ class Workspace {
   const std::filesystem::path& path() const { return path_; }
   bool temporary() const { return temporary_.has_value(); }
 
-  // Drops all that is not checkpointed; Wipe drops the rest too. Each makes a new task.
+  // Drops all that is not checkpointed; the other two drop the rest too. Each makes a new task.
   void Reopen();
   void Wipe();
+  void Restore(const std::filesystem::path& snapshot);
 
   // A checkpoint comes in two steps, so that it can wait for its transaction in between. Freeze
   // waits for the one before.
@@ -54,6 +55,8 @@ class Workspace {
   void RecountIfDue();
 
  private:
+  void Close();
+
   Environment& environment_;
   std::optional<TempFolder> temporary_;
   std::filesystem::path path_;

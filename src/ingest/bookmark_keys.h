@@ -16,6 +16,7 @@ inline constexpr std::string_view kFateKeys = "fates/";
 inline constexpr std::string_view kRowKeys = "rows/";
 inline constexpr std::string_view kSellerFileKeys = "seller-file/";
 inline constexpr std::string_view kFromKey = "from";
+inline constexpr std::string_view kLeadKey = "lead";
 
 // Calls `visit(key, value)` for the keys that start with `prefix`.
 template <typename Visit>

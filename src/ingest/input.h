@@ -13,8 +13,8 @@ namespace tiermix {
 // Where a topic's partitions ended, the last time that a broker said.
 struct TopicEnds {
   std::string topic;
-  std::vector<int64_t> ends;
-  Duration asked_at{};  // By Clock::Uptime.
+  std::vector<int64_t> ends;  // Negative for a partition that another task reads.
+  Duration asked_at{};        // By Clock::Uptime.
 };
 
 // What a run has read so far.
@@ -25,6 +25,8 @@ struct InputStats {
   uint64_t left_out = 0;        // Outside --as-of, trades.from or trades.until.
   uint64_t bytes = 0;
   std::optional<double> fraction_read;  // Where the input has a known end.
+  bool reading_trade_files = false;
+  bool sources_ended = false;
   std::vector<TopicEnds> topics;
 };
 
@@ -51,6 +53,19 @@ class Input {
   virtual std::vector<TopicOffset> Offsets() const = 0;
 
   virtual InputStats stats() const = 0;
+};
+
+// The parcels that other tasks have committed for this one, each sender's in order.
+class Inbox {
+ public:
+  virtual ~Inbox() = default;
+
+  // Replaces `parcels`, which last until the next call, waiting at most `wait` for the first.
+  // Returns whether more are waiting.
+  virtual bool Read(std::vector<std::string_view>& parcels, Duration wait) = 0;
+  virtual void TakeBookmarks(Bookmarks& changes) = 0;
+  virtual void AddOffsets(std::vector<TopicOffset>& offsets) const = 0;
+  virtual TopicEnds ends() const = 0;
 };
 
 }  // namespace tiermix

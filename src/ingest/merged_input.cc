@@ -6,20 +6,11 @@
 #include <utility>
 
 namespace tiermix::ingest {
-namespace {
-
-bool HasRecords(const Batch& batch) {
-  return std::ranges::any_of(batch, [](const Chunk& chunk) {
-    return !chunk.trades.empty() || !chunk.versions.empty() || !chunk.sellers.empty() ||
-           !chunk.rejected.empty();
-  });
-}
-
-}  // namespace
 
 MergedInput::MergedInput(std::vector<Stage> seller_stages, std::vector<Stage> trade_stages,
-                         size_t threads, Bookmarks changes)
+                         bool has_trade_files, size_t threads, Bookmarks changes)
     : seller_stages_(seller_stages.size()),
+      has_trade_files_(has_trade_files),
       chunks_each_(threads * kChunksPerThread),
       changes_(std::move(changes)) {
   for (std::vector<Stage>* stages : {&seller_stages, &trade_stages}) {
@@ -87,6 +78,8 @@ std::vector<TopicOffset> MergedInput::Offsets() const {
 
 InputStats MergedInput::stats() const {
   InputStats all = handed_on_;
+  all.reading_trade_files = has_trade_files_ && stage_ <= seller_stages_;
+  all.sources_ended = stage_ == stage_ends_.size() && live_.empty();
   double done = 0;
   double total = 0;
   bool has_end = true;

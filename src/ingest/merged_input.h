@@ -15,8 +15,8 @@ class MergedInput : public Input {
   using Stage = std::vector<std::unique_ptr<Source>>;
 
   // `changes` are bookmarks to give with the first that the sources have.
-  MergedInput(std::vector<Stage> seller_stages, std::vector<Stage> trade_stages, size_t threads,
-              Bookmarks changes);
+  MergedInput(std::vector<Stage> seller_stages, std::vector<Stage> trade_stages,
+              bool has_trade_files, size_t threads, Bookmarks changes);
 
   Status Read(Batch& batch, Duration wait) override;
   Bookmarks TakeBookmarks() override;
@@ -30,6 +30,7 @@ class MergedInput : public Input {
   std::vector<std::unique_ptr<Source>> sources_;
   std::vector<size_t> stage_ends_;  // In `sources_`.
   size_t seller_stages_;
+  bool has_trade_files_;  // They are the first stage of trades.
   size_t chunks_each_;
   size_t stage_ = 0;
   size_t started_ = 0;

@@ -10,7 +10,7 @@
 #include "ingest/delimited.h"
 #include "ingest/file_list.h"
 #include "ingest/file_source.h"
-#include "ingest/ledger.h"
+#include "ingest/job_bookmarks.h"
 #include "ingest/merged_input.h"
 #include "ingest/text.h"
 #include "ingest/time_parser.h"
@@ -28,21 +28,13 @@ using ingest::Stream;
 using ingest::StreamKind;
 using ingest::TimeCut;
 
-std::vector<std::string> TopicsOf(const StreamOptions& options) {
-  std::vector<std::string> topics;
-  for (const std::string& source : options.sources) {
-    if (IsTopic(source)) topics.push_back(source.substr(kTopicPrefix.size()));
-  }
-  return topics;
-}
-
 void CheckTopics(const Stream& stream) {
   constexpr size_t kMaxTopicBytes = 249;
   const auto legal = [](char c) {
     return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
   };
   std::set<std::string> seen;
-  for (const std::string& topic : TopicsOf(stream.options())) {
+  for (const std::string& topic : stream.options().topics()) {
     if (topic.empty() || topic.size() > kMaxTopicBytes || !std::ranges::all_of(topic, legal)) {
       throw UsageError(
           "{} is no topic's name. After kafka:, give letters, digits, '.', '_' or '-'.",
@@ -96,11 +88,10 @@ Instant TopicsFrom(const IngestOptions& options, Instant given, const InputConte
     return *kept;
   }
   if (options.from.empty() && options.has_trade_ids()) return given;
-  const bool new_topic = !std::ranges::all_of(TopicsOf(options.trades), [&](const auto& topic) {
+  const bool new_topic = !std::ranges::all_of(options.trades.topics(), [&](const auto& topic) {
     return ingest::TopicReader::IsFollowed(stored, "trades", topic);
   });
-  const bool needed =
-      options.trades.has_files() || (new_topic && ingest::Ledger(stored).has_trades());
+  const bool needed = options.trades.has_files() || (new_topic && HoldsTradesFromFiles(stored));
   if (needed && options.from.empty()) {
     throw UsageError(
         "{}, and the topic may hold the same ones. Set trades.from to the time at which the files "
@@ -140,8 +131,11 @@ std::vector<MergedInput::Stage> OpenStages(StreamKind kind, const IngestOptions&
                                            const InputContext& context) {
   const Stream files(kind, Carrier::kFiles, options, context.shape, cuts.files);
   std::vector<MergedInput::Stage> stages;
-  if (files.options().has_files()) stages.emplace_back().push_back(OpenFiles(files, context));
-  const std::vector<std::string> topics = TopicsOf(files.options());
+  const bool leads = context.shape.share.leads();
+  if (!leads && kind == StreamKind::kSellers) return stages;
+  if (leads && files.options().has_files())
+    stages.emplace_back().push_back(OpenFiles(files, context));
+  const std::vector<std::string> topics = files.options().topics();
   if (!topics.empty()) stages.emplace_back();
   for (const std::string& topic : topics) {
     stages.back().push_back(
@@ -153,11 +147,13 @@ std::vector<MergedInput::Stage> OpenStages(StreamKind kind, const IngestOptions&
 
 std::unique_ptr<Input> Open(const IngestOptions& options, TimeCuts cuts,
                             const InputContext& context, Bookmarks changes) {
-  const size_t seller_bytes = options.sellers.has_topic() ? context.buffer_bytes / 4 : 0;
+  const bool leads = context.shape.share.leads();
+  const size_t seller_bytes = leads && options.sellers.has_topic() ? context.buffer_bytes / 4 : 0;
   auto sellers = OpenStages(StreamKind::kSellers, options, {}, seller_bytes, context);
   auto trades =
       OpenStages(StreamKind::kTrades, options, cuts, context.buffer_bytes - seller_bytes, context);
   return std::make_unique<MergedInput>(std::move(sellers), std::move(trades),
+                                       leads && options.trades.has_files(),
                                        context.workers.threads(), std::move(changes));
 }
 
@@ -184,7 +180,7 @@ void RequireTopics(const IngestOptions& options, const kafka::ClientOptions& kaf
   const kafka::Admin admin(kafka);
   for (const auto& [stream, source] :
        {std::pair("sellers", &options.sellers), std::pair("trades", &options.trades)}) {
-    for (const std::string& topic : TopicsOf(*source)) {
+    for (const std::string& topic : source->topics()) {
       if (ingest::TopicReader::IsFollowed(stored, stream, topic) || admin.Exists(topic)) continue;
       ingest::TopicReader::FailForNoTopic(kafka, stream, topic);
     }
@@ -227,25 +223,6 @@ Instant ParseTimeOption(std::string_view key, std::string_view text, const Calen
         Quoted(text));
   }
   return *time;
-}
-
-std::vector<TopicOffset> StoredOffsets(const Bookmarks& bookmarks) {
-  std::vector<TopicOffset> offsets;
-  ingest::ForEachBookmark(
-      bookmarks, ingest::kTopicKeys, [&](const std::string& key, const std::string& value) {
-        const auto position = ingest::ParseBookmark<proto::TopicPosition>(key, value);
-        offsets.push_back({position.topic(), position.partition(), position.next_offset()});
-      });
-  std::ranges::sort(offsets, {},
-                    [](const TopicOffset& at) { return std::tie(at.topic, at.partition); });
-  return offsets;
-}
-
-size_t LedgerFileCount(const Bookmarks& bookmarks) {
-  size_t count = 0;
-  ingest::ForEachBookmark(bookmarks, ingest::kFileKeys,
-                          [&](const std::string&, const std::string&) { ++count; });
-  return count;
 }
 
 }  // namespace tiermix

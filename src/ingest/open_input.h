@@ -54,9 +54,4 @@ Instant TradesFrom(const IngestOptions& options, const Bookmarks& bookmarks,
 // Reads a time that the user gave for the option `key`. Throws UsageError.
 Instant ParseTimeOption(std::string_view key, std::string_view text, const Calendar& calendar);
 
-std::vector<TopicOffset> StoredOffsets(const Bookmarks& bookmarks);
-
-// How many trade files the ledger knows.
-size_t LedgerFileCount(const Bookmarks& bookmarks);
-
 }  // namespace tiermix

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -24,6 +25,13 @@ enum class InputFormat : uint8_t {
   kCanal,
   kMaxwell,
 };
+
+inline constexpr std::array<std::string_view, 9> kInputFormatNames = {
+    "json", "csv", "tsv", "hive", "protobuf", "avro", "debezium", "canal", "maxwell"};
+
+constexpr std::string_view Name(InputFormat format) {
+  return kInputFormatNames[static_cast<size_t>(format)];
+}
 
 inline bool IsChangeFormat(InputFormat format) { return format >= InputFormat::kDebezium; }
 
@@ -68,6 +76,14 @@ struct StreamOptions {
   bool ignore_truncation = false;  // on_truncate
   std::string schema;              // A .proto, a descriptor set or an .avsc.
   std::string message;
+
+  std::vector<std::string> topics() const {
+    std::vector<std::string> names;
+    for (const std::string& source : sources) {
+      if (IsTopic(source)) names.push_back(source.substr(kTopicPrefix.size()));
+    }
+    return names;
+  }
 
   bool has_changes() const { return format && IsChangeFormat(*format); }
   bool has_topic() const { return std::ranges::any_of(sources, IsTopic); }

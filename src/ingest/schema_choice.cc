@@ -122,7 +122,7 @@ void ChooseTopicSchema(const Stream& stream, Dialect& dialect) {
 }
 
 SchemaGate::SchemaGate(const Stream& stream, const Dialect& dialect)
-    : stream_(stream),
+    : stream_(&stream),
       registry_(dialect.registry),
       reads_every_key_(stream.from_key() != 0 || stream.options().has_changes()) {}
 
@@ -139,11 +139,11 @@ bool SchemaGate::AwaitSchema(std::string_view record, bool is_value, Duration wa
   const std::shared_ptr<const schema::Schema> found = registry_->Find(*id).schema;
   if (!found) return true;
   known_.insert(std::ranges::lower_bound(known_, *id), *id);
-  const std::string& wanted = stream_.options().message;
+  const std::string& wanted = stream_->options().message;
   if (is_value && !wanted.empty() && found->language != Language::kJson &&
       FindRecords(*found, wanted).empty()) {
     spdlog::warn("Leaving out the records of schema {}: it has {}, and {}.message is {}.", *id,
-                 Listed(found->roots), stream_.name(), Quoted(wanted));
+                 Listed(found->roots), stream_->name(), Quoted(wanted));
   }
   return true;
 }

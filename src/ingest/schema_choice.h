@@ -27,6 +27,8 @@ void ChooseTopicSchema(const Stream& stream, Dialect& dialect);
 // outage holds the topic where it is, and the rest of the job goes on. Not thread-safe.
 class SchemaGate {
  public:
+  // Admits everything.
+  SchemaGate() = default;
   // `stream` must outlive the gate.
   SchemaGate(const Stream& stream, const Dialect& dialect);
 
@@ -39,9 +41,9 @@ class SchemaGate {
   bool AwaitSchemas(std::string_view key, std::optional<std::string_view> value, Duration wait);
   bool AwaitSchema(std::string_view record, bool is_value, Duration wait);
 
-  const Stream& stream_;
+  const Stream* stream_ = nullptr;
   std::shared_ptr<schema::Registry> registry_;
-  bool reads_every_key_;
+  bool reads_every_key_ = false;
   std::vector<uint32_t> known_;  // Sorted.
 };
 

@@ -30,7 +30,9 @@ uint64_t HashMessage(std::string_view key, std::string_view value, std::optional
 
 bool TopicReader::IsFollowed(const Bookmarks& bookmarks, std::string_view stream,
                              std::string_view topic) {
-  return bookmarks.contains(KeyPrefix(stream, topic) + '0');
+  const std::string prefix = KeyPrefix(stream, topic);
+  const auto first = bookmarks.lower_bound(prefix);
+  return first != bookmarks.end() && first->first.starts_with(prefix);
 }
 
 void TopicReader::FailForNoTopic(const kafka::ClientOptions& kafka, std::string_view stream,
@@ -39,10 +41,11 @@ void TopicReader::FailForNoTopic(const kafka::ClientOptions& kafka, std::string_
                    kafka.brokers, topic, stream, stream);
 }
 
-TopicReader::TopicReader(std::string_view stream, std::string topic, bool until_end,
+TopicReader::TopicReader(std::string_view stream, std::string topic, Share share, bool until_end,
                          size_t queue_bytes, SchemaGate gate, const InputContext& context)
     : key_prefix_(KeyPrefix(stream, topic)),
       topic_(std::move(topic)),
+      share_(share),
       until_end_(until_end),
       kafka_(context.kafka),
       queue_bytes_(queue_bytes),
@@ -53,10 +56,13 @@ TopicReader::TopicReader(std::string_view stream, std::string topic, bool until_
   const bool followed = IsFollowed(stored, stream, topic_);
   const int32_t count = admin_.Partitions(topic_).value_or(0);
   if (count == 0 && !followed) FailForNoTopic(kafka_, stream, topic_);
-  if (stored.contains(BookmarkKey(count))) {
-    FailForLostHistory(count, "it no longer exists, so the topic has been deleted or recreated");
-  }
+  CheckNoneIsGone(count, stored);
   for (int32_t index = 0; index < count; ++index) {
+    if (!share_.Reads(index)) {
+      partitions_.emplace_back();
+      first_ends_.ends.push_back(-1);
+      continue;
+    }
     const kafka::Watermarks held = admin_.WatermarksOf(topic_, index);
     const auto bookmark = stored.find(BookmarkKey(index));
     // A new topic starts with what it has left, but a new partition of a followed one must be
@@ -69,7 +75,16 @@ TopicReader::TopicReader(std::string_view stream, std::string topic, bool until_
     Start(index, held);
   }
   offsets_to_load_ = offsets_left();
-  if (!until_end) watcher_.emplace(admin_, first_ends_);
+  if (!until_end) watcher_.emplace(admin_, share_, first_ends_);
+}
+
+void TopicReader::CheckNoneIsGone(int32_t partitions, const Bookmarks& stored) const {
+  ForEachBookmark(stored, key_prefix_, [&](const std::string& key, const std::string& value) {
+    const int32_t partition = ParseBookmark<proto::TopicPosition>(key, value).partition();
+    if (partition < partitions) return;
+    FailForLostHistory(partition,
+                       "it no longer exists, so the topic has been deleted or recreated");
+  });
 }
 
 TopicReader::Partition TopicReader::Restore(int32_t index, const std::string& bookmark) {
@@ -101,7 +116,7 @@ void TopicReader::StartAgain() {
   try {
     consumer_.emplace(kafka_, topic_, queue_bytes_);
     for (int32_t index = 0; std::cmp_less(index, partitions_.size()); ++index) {
-      Start(index, admin_.WatermarksOf(topic_, index));
+      if (share_.Reads(index)) Start(index, admin_.WatermarksOf(topic_, index));
     }
     watcher_->TakeLapse();
   } catch (const Interrupted&) {
@@ -125,6 +140,10 @@ void TopicReader::Refresh() {
   const auto ends = consumer_ && watcher_ ? watcher_->TakeEnds() : std::nullopt;
   if (!ends) return;
   for (size_t index = 0; index < ends->size(); ++index) {
+    if (!share_.Reads(static_cast<int32_t>(index))) {
+      partitions_.resize(std::max(partitions_.size(), index + 1));
+      continue;
+    }
     if (index == partitions_.size()) {
       try {
         consumer_->Assign(static_cast<int32_t>(index), 0);
@@ -228,9 +247,15 @@ void TopicReader::MoveTo(Partition& partition, int64_t offset) const {
 
 bool TopicReader::loaded() const { return std::ranges::all_of(partitions_, &Partition::loaded); }
 
-bool TopicReader::behind() const {
-  return std::ranges::any_of(
+// A backlog outlasts the pause between two fetches, but not an outage.
+bool TopicReader::Backlogged(bool full, bool got_records) {
+  constexpr std::chrono::seconds kLongestPause{2};
+  const auto now = std::chrono::steady_clock::now();
+  if (got_records || !last_records_) last_records_ = now;
+  // Records that were there a second or more ago have not been read.
+  const bool behind = std::ranges::any_of(
       partitions_, [](const Partition& partition) { return partition.next < partition.older_end; });
+  return full || (behind && now - *last_records_ < kLongestPause);
 }
 
 uint64_t TopicReader::offsets_left() const {
@@ -258,7 +283,8 @@ void TopicReader::TakeBookmarks(Bookmarks& changes) {
 
 void TopicReader::AddOffsets(std::vector<TopicOffset>& offsets) const {
   for (int32_t index = 0; const Partition& partition : partitions_) {
-    offsets.push_back({topic_, index++, partition.next});
+    if (share_.Reads(index)) offsets.push_back({topic_, index, partition.next});
+    ++index;
   }
 }
 

@@ -39,8 +39,8 @@ struct TopicRecords {
   ByteBuffer bytes;
 };
 
-// Reads every partition of a topic from its bookmark, and keeps the bookmarks. Throws Failure
-// rather than pass over records that are gone. Not thread-safe.
+// Reads a share of a topic's partitions from their bookmarks, and keeps the bookmarks. Throws
+// Failure rather than pass over records that are gone. Not thread-safe.
 class TopicReader {
  public:
   // True if `bookmarks` have a position in the topic.
@@ -51,8 +51,8 @@ class TopicReader {
                                           std::string_view stream, std::string_view topic);
 
   // If `until_end`, it reads only what the topic holds now. Throws UsageError if there is no topic.
-  TopicReader(std::string_view stream, std::string topic, bool until_end, size_t queue_bytes,
-              SchemaGate gate, const InputContext& context);
+  TopicReader(std::string_view stream, std::string topic, Share share, bool until_end,
+              size_t queue_bytes, SchemaGate gate, const InputContext& context);
 
   // Replaces `out` with the next records, waiting at most `wait` for the first. True if it stopped
   // at one of the limits, and not for want of records.
@@ -63,8 +63,8 @@ class TopicReader {
 
   // All that the topic held at the start has been read.
   bool loaded() const;
-  // Records that were there a second or more ago have not been read.
-  bool behind() const;
+  // After a Fill that was `full`, or that `got_records`: whether more is waiting.
+  bool Backlogged(bool full, bool got_records);
   // Of the offsets that there were at the start.
   uint64_t offsets_to_load() const { return offsets_to_load_; }
   uint64_t offsets_left() const;
@@ -91,6 +91,7 @@ class TopicReader {
     bool loaded() const { return next >= first_end && !checking_last; }
   };
 
+  void CheckNoneIsGone(int32_t partitions, const Bookmarks& stored) const;
   Partition Restore(int32_t index, const std::string& bookmark);
   void Start(int32_t index, kafka::Watermarks held);
   void StartAgain();
@@ -103,17 +104,19 @@ class TopicReader {
 
   std::string key_prefix_;
   std::string topic_;
+  Share share_;
   bool until_end_;
   const kafka::ClientOptions& kafka_;
   size_t queue_bytes_;
   kafka::Admin admin_;
   std::optional<kafka::Consumer> consumer_;  // None after a lapse, until it can be started again.
   SchemaGate gate_;
-  std::optional<kafka::Event> held_;  // Polled, and stopped at the gate.
-  std::vector<Partition> partitions_;
+  std::optional<kafka::Event> held_;   // Polled, and stopped at the gate.
+  std::vector<Partition> partitions_;  // Those of other tasks stay as if empty.
   uint64_t offsets_to_load_ = 0;
   TopicEnds first_ends_{.topic = topic_, .asked_at = Clock().Uptime()};
   bool has_nullable_field_ = false;
+  std::optional<std::chrono::steady_clock::time_point> last_records_;
   std::optional<TopicWatcher> watcher_;
 };
 

@@ -41,8 +41,8 @@ class TopicSource : public Source {
         lanes_bytes_(buffer_bytes / 8),
         workers_(context.workers),
         clock_(context.clock),
-        topic_(stream_.name(), std::move(topic), until_end, buffer_bytes / 2,
-               SchemaGate(stream_, dialect_), context),
+        topic_(stream_.name(), std::move(topic), stream_.trades() ? context.shape.share : Share(),
+               until_end, buffer_bytes / 2, SchemaGate(stream_, dialect_), context),
         tables_(stream_) {
     tables_.Restore(topic_.topic(), context.bookmarks);
     if (!TopicReader::IsFollowed(context.bookmarks, stream_.name(), topic_.topic())) {
@@ -118,14 +118,9 @@ class TopicSource : public Source {
     }
   }
 
-  // A backlog outlasts the pause between two fetches, but not an outage.
   Status StatusAfter(bool full, bool got_records) {
-    constexpr std::chrono::seconds kLongestPause{2};
-    const auto now = std::chrono::steady_clock::now();
-    if (got_records || !last_records_) last_records_ = now;
     if (until_end_ && topic_.loaded()) return Status::kEnded;
-    const bool backlog = full || (topic_.behind() && now - *last_records_ < kLongestPause);
-    return backlog ? Status::kBacklogged : Status::kCaughtUp;
+    return topic_.Backlogged(full, got_records) ? Status::kBacklogged : Status::kCaughtUp;
   }
 
   // Until a record has had the field, one without it more likely has it under another name.
@@ -194,7 +189,6 @@ class TopicSource : public Source {
   std::deque<Lane> lanes_;
   uint64_t left_out_ = 0;
   uint64_t bytes_ = 0;
-  std::optional<std::chrono::steady_clock::time_point> last_records_;
 };
 
 }  // namespace

@@ -15,8 +15,9 @@ constexpr std::chrono::seconds kLapse{3};
 
 }  // namespace
 
-TopicWatcher::TopicWatcher(const kafka::Admin& admin, TopicEnds first)
+TopicWatcher::TopicWatcher(const kafka::Admin& admin, Share share, TopicEnds first)
     : admin_(admin),
+      share_(share),
       topic_(first.topic),
       newest_(std::move(first)),
       thread_([this](const std::stop_token& stop) { Watch(stop); }) {}
@@ -57,7 +58,7 @@ void TopicWatcher::Watch(const std::stop_token& stop) {
       const Duration asked_at = Clock().Uptime();
       const int32_t partitions = admin_.Partitions(topic_).value_or(0);
       for (int32_t partition = 0; partition < partitions && !stop.stop_requested(); ++partition) {
-        ends.push_back(admin_.WatermarksOf(topic_, partition).high);
+        ends.push_back(share_.Reads(partition) ? admin_.WatermarksOf(topic_, partition).high : -1);
         NoteContact();
       }
       const std::scoped_lock lock(mutex_);

@@ -11,6 +11,7 @@
 
 #include "ingest/input.h"
 #include "kafka/admin.h"
+#include "model/share.h"
 
 namespace tiermix::ingest {
 
@@ -19,7 +20,7 @@ namespace tiermix::ingest {
 class TopicWatcher {
  public:
   // `admin` must outlive the watcher.
-  TopicWatcher(const kafka::Admin& admin, TopicEnds first);
+  TopicWatcher(const kafka::Admin& admin, Share share, TopicEnds first);
 
   // Each partition's end, if there has been an answer since the last call.
   std::optional<std::vector<int64_t>> TakeEnds();
@@ -36,6 +37,7 @@ class TopicWatcher {
   void NoteContact();
 
   const kafka::Admin& admin_;
+  Share share_;
   std::string topic_;
   mutable std::mutex mutex_;
   TopicEnds newest_;

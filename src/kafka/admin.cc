@@ -155,6 +155,7 @@ bool Admin::CreateIfMissing(const TopicSpec& topic) const {
 }
 
 void Admin::GrowTo(const std::string& topic, int32_t total) const {
+  if (CountPartitions(*client_, topic, "Write") >= total) return;
   const Attempt attempt{fmt::format("add partitions to kafka:{}", topic),
                         Acl("Alter", "topic", topic)};
   std::array<char, 256> error;
@@ -166,7 +167,9 @@ void Admin::GrowTo(const std::string& topic, int32_t total) const {
     rd_kafka_CreatePartitions(client_->get(), &one, 1, options, queue);
   });
   const auto* result = Items(rd_kafka_CreatePartitions_result_topics, reply.get()).front();
-  if (const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result)) {
+  const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+  // The second says that another process was quicker.
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_INVALID_PARTITIONS) {
     client_->Fail(attempt, code, OrEmpty(rd_kafka_topic_result_error_string(result)));
   }
   AwaitPartitions(*this, *client_, topic, total);
@@ -198,8 +201,8 @@ std::optional<TopicConfig> Admin::ConfigOf(const std::string& topic) const {
   return config;
 }
 
-std::vector<GroupMember> Admin::MembersOf(const std::string& group) const {
-  if (!has_controller_) return {};
+std::optional<std::vector<GroupMember>> Admin::MembersOf(const std::string& group) const {
+  if (!has_controller_) return std::nullopt;
   const Attempt attempt{fmt::format("look up the consumer group {:?}", group),
                         Acl("Read", "group", group)};
   const rd_kafka_ConsumerGroupDescription_t* found = nullptr;
@@ -217,9 +220,34 @@ std::vector<GroupMember> Admin::MembersOf(const std::string& group) const {
   for (size_t i = 0; i < members.size(); ++i) {
     const auto* member = rd_kafka_ConsumerGroupDescription_member(found, i);
     members[i].instance_id = OrEmpty(rd_kafka_MemberDescription_group_instance_id(member));
+    members[i].client_id = OrEmpty(rd_kafka_MemberDescription_client_id(member));
     members[i].host = OrEmpty(rd_kafka_MemberDescription_host(member));
+    const auto* assignment = rd_kafka_MemberDescription_assignment(member);
+    for (const auto& held : Entries(rd_kafka_MemberAssignment_partitions(assignment))) {
+      members[i].partitions.push_back(held.partition);
+    }
   }
   return members;
+}
+
+std::vector<TopicOffset> Admin::OffsetsOf(const std::string& group) const {
+  const Attempt attempt{fmt::format("read the offsets of the consumer group {:?}", group),
+                        Acl("Read", "group", group)};
+  const Owned<rd_kafka_ListConsumerGroupOffsets_destroy> all(
+      rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), nullptr));
+  const Reply reply = Request(*client_, attempt, kPatienceMs, [&](auto* options, auto* queue) {
+    auto* one = all.get();
+    rd_kafka_ListConsumerGroupOffsets(client_->get(), &one, 1, options, queue);
+  });
+  const auto* result = Items(rd_kafka_ListConsumerGroupOffsets_result_groups, reply.get()).front();
+  if (const auto code = rd_kafka_error_code(rd_kafka_group_result_error(result))) {
+    client_->Fail(attempt, code);
+  }
+  std::vector<TopicOffset> offsets;
+  for (const auto& at : Entries(rd_kafka_group_result_partitions(result))) {
+    if (at.offset >= 0) offsets.push_back({at.topic, at.partition, at.offset});
+  }
+  return offsets;
 }
 
 }  // namespace tiermix::kafka

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kafka/client_options.h"
+#include "model/batch.h"
 
 namespace tiermix::kafka {
 
@@ -26,7 +27,9 @@ using TopicConfig = std::map<std::string, std::string>;
 
 struct GroupMember {
   std::string instance_id;  // Empty unless it is a static member.
+  std::string client_id;
   std::string host;
+  std::vector<int32_t> partitions;  // None during a rebalance.
 };
 
 struct TopicSpec {
@@ -53,15 +56,18 @@ class Admin {
   // Returns once the topic can be used: true if it was created, false if it was there.
   bool CreateIfMissing(const TopicSpec& topic) const;
 
-  // Adds partitions until there are `total`.
+  // Adds partitions until there are `total`, if there are fewer.
   void GrowTo(const std::string& topic, int32_t total) const;
 
   // A topic's settings, defaults included. None if the cluster will not tell, with a warning if
   // that is for want of an ACL.
   std::optional<TopicConfig> ConfigOf(const std::string& topic) const;
 
-  // The live members of a consumer group.
-  std::vector<GroupMember> MembersOf(const std::string& group) const;
+  // The live members of a consumer group. None if the cluster has no way to tell.
+  std::optional<std::vector<GroupMember>> MembersOf(const std::string& group) const;
+
+  // The offsets that a group has committed.
+  std::vector<TopicOffset> OffsetsOf(const std::string& group) const;
 
  private:
   std::unique_ptr<Client> client_;

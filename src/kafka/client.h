@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -36,6 +37,13 @@ using Properties = std::map<std::string, std::string>;
 
 // How long a broker may take over a simple question before it counts as unreachable.
 inline constexpr int kPatienceMs = 5000;
+
+// `list` may be null.
+inline std::span<const rd_kafka_topic_partition_t> Entries(
+    const rd_kafka_topic_partition_list_t* list) {
+  if (list == nullptr) return {};
+  return {list->elems, static_cast<size_t>(list->cnt)};
+}
 
 // Empty if it is not set, or there is no such property.
 std::string PropertyOf(const rd_kafka_conf_t& conf, const char* name);

@@ -72,9 +72,12 @@ class Consumer::Impl {
         username_(client_.Property("sasl.username")),
         password_(client_.Property("sasl.password")) {}
 
-  ~Impl() {
+  ~Impl() { Unassign(); }
+
+  void Unassign() {
     message_.reset();
-    for (const int32_t partition : assigned_) rd_kafka_consume_stop(topic_.get(), partition);
+    for (const int32_t partition : std::exchange(assigned_, {}))
+      rd_kafka_consume_stop(topic_.get(), partition);
   }
 
   void Assign(int32_t partition, int64_t offset) {
@@ -190,6 +193,8 @@ Consumer::Consumer(const ClientOptions& options, std::string topic, size_t queue
 Consumer::~Consumer() = default;
 
 void Consumer::Assign(int32_t partition, int64_t offset) { impl_->Assign(partition, offset); }
+
+void Consumer::Unassign() { impl_->Unassign(); }
 
 Event Consumer::Poll(Duration wait) { return impl_->Poll(wait); }
 

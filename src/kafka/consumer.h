@@ -46,6 +46,9 @@ class Consumer {
   // Starts to read one more partition, at any time. Throws Interrupted if no broker answers.
   void Assign(int32_t partition, int64_t offset);
 
+  // Stops reading every partition, and keeps the connections.
+  void Unassign();
+
   // Waits at most `wait` for an event. Throws Failure for what waiting cannot cure: a deleted
   // topic, refused access or a corrupt batch.
   Event Poll(Duration wait);

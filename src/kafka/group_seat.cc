@@ -17,17 +17,21 @@ constexpr int64_t kDefaultSessionMs = 10'000;
 
 }  // namespace
 
-GroupSeat::GroupSeat(const ClientOptions& options, std::string group,
-                     const std::string& instance_id, const std::string& topic)
-    : group_(std::move(group)) {
-  const int64_t session_ms = NumericProperty(options, "session.timeout.ms", kDefaultSessionMs);
+std::chrono::milliseconds GroupSeat::Session(const ClientOptions& options) {
+  return NumericProperty(options, "session.timeout.ms", kDefaultSessionMs) * 1ms;
+}
+
+GroupSeat::GroupSeat(const ClientOptions& options, Claim claim) : claim_(std::move(claim)) {
+  const std::string& topic = claim_.topic;
+  const int64_t session_ms = Session(options).count();
   client_ = std::make_unique<Client>(
       options, ClientSetup{.defaults = {{"session.timeout.ms", std::to_string(kDefaultSessionMs)},
                                         {"heartbeat.interval.ms",
                                          std::to_string(std::max<int64_t>(session_ms / 10, 1))}},
-                           .fixed = {{"group.id", group_},
-                                     {"group.instance.id", instance_id},
-                                     {"partition.assignment.strategy", "range"},
+                           .fixed = {{"group.id", claim_.group},
+                                     {"group.instance.id", claim_.instance_id},
+                                     {"client.id", claim_.client_id},
+                                     {"partition.assignment.strategy", "roundrobin"},
                                      {"enable.auto.commit", "false"}},
                            .on_rebalance = std::bind_front(&GroupSeat::OnRebalance, this)});
 
@@ -38,7 +42,7 @@ GroupSeat::GroupSeat(const ClientOptions& options, std::string group,
   const PartitionList topics(rd_kafka_topic_partition_list_new(1));
   rd_kafka_topic_partition_list_add(topics.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
   if (const auto code = rd_kafka_subscribe(client_->get(), topics.get())) {
-    client_->Fail({fmt::format("join the consumer group {:?}", group_)}, code);
+    client_->Fail({fmt::format("join the consumer group {:?}", claim_.group)}, code);
   }
   thread_ = std::jthread(std::bind_front(&GroupSeat::Serve, this));
 }
@@ -46,7 +50,13 @@ GroupSeat::GroupSeat(const ClientOptions& options, std::string group,
 GroupSeat::~GroupSeat() {
   thread_.request_stop();
   thread_.join();
+  Lose(std::make_exception_ptr(Interrupted("This process has left {:?}.", claim_.group)));
   Leave();
+}
+
+std::vector<int32_t> GroupSeat::partitions() const {
+  const std::scoped_lock lock(mutex_);
+  return partitions_;
 }
 
 void GroupSeat::ThrowIfLost() const {
@@ -59,27 +69,38 @@ void GroupSeat::Serve(const std::stop_token& stop) {
     const Owned<rd_kafka_message_destroy> error(rd_kafka_consumer_poll(client_->get(), kSliceMs));
     if (!error) continue;
     try {
-      client_->Fail(
-          {fmt::format("stay in the consumer group {:?}", group_), Acl("Read", "group", group_)},
-          error->err, rd_kafka_message_errstr(error.get()));
+      client_->Fail({fmt::format("stay in the consumer group {:?}", claim_.group),
+                     Acl("Read", "group", claim_.group)},
+                    error->err, rd_kafka_message_errstr(error.get()));
     } catch (const Failure&) {
       Lose(std::current_exception());
     }
   }
 }
 
-// Any change in the group revokes the partition first. That alone loses nothing: the assignment
-// that follows says who has it.
-void GroupSeat::OnRebalance(bool assigned, const rd_kafka_topic_partition_list_t& partitions) {
-  const bool gone = assigned ? partitions.cnt == 0 : rd_kafka_assignment_lost(client_->get()) != 0;
-  if (gone && granted_) {
+// Any change in the group revokes every partition first. That alone loses nothing: the assignment
+// that follows says who has them.
+void GroupSeat::OnRebalance(bool assigned, const rd_kafka_topic_partition_list_t& given) {
+  std::vector<int32_t> own;
+  for (const auto& entry : Entries(&given)) {
+    if (entry.partition < claim_.partitions) own.push_back(entry.partition);
+  }
+  std::ranges::sort(own);
+  const bool gone = assigned ? own.empty() : rd_kafka_assignment_lost(client_->get()) != 0;
+  if (gone && !partitions().empty()) {
     Lose(std::make_exception_ptr(Interrupted(
-        "This process no longer holds the task of {:?}: {}.", group_,
+        "This process has lost its seat in {:?}: {}.", claim_.group,
         assigned ? "the group gave it to another" : "its session with the broker timed out")));
     // Left alone, librdkafka would join again at once, and could unseat the next holder.
     rd_kafka_unsubscribe(client_->get());
   }
-  if (assigned && !gone) granted_ = true;
+  if (assigned) {
+    const std::scoped_lock lock(mutex_);
+    partitions_ = std::move(own);
+  } else if (claim_.partitions > 1 && !lost_.stop_requested()) {
+    // The group waits for this member. If a spare fills the vacancy meanwhile, nothing else moves.
+    std::this_thread::sleep_for(500ms);
+  }
 
   const PartitionList nothing(rd_kafka_topic_partition_list_new(0));
   rd_kafka_assign(client_->get(), assigned ? nothing.get() : nullptr);

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <atomic>
+#include <chrono>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "kafka/client_options.h"
 
@@ -15,20 +17,31 @@ namespace tiermix::kafka {
 
 class Client;
 
-// A static member of a consumer group, which asks for a topic's one partition and reads nothing
-// from it: the group decides who holds it. Its own thread answers the group, however busy the rest
-// of the process is. Thread-safe.
+// A static member of a consumer group, which asks for a topic's partitions and reads nothing from
+// them: the group decides who holds each. It deals them out in turn, in the order of the members'
+// instance ids. The seat's own thread answers the group, however busy the rest of the process is.
+// Thread-safe.
 class GroupSeat {
  public:
-  GroupSeat(const ClientOptions& options, std::string group, const std::string& instance_id,
-            const std::string& topic);
+  struct Claim {
+    std::string group;
+    std::string topic;
+    int32_t partitions = 1;  // Any beyond these count for nothing.
+    std::string instance_id;
+    std::string client_id;
+  };
+
+  // How long a member that has gone silent keeps its seat.
+  static std::chrono::milliseconds Session(const ClientOptions& options);
+
+  GroupSeat(const ClientOptions& options, Claim claim);
   // Leaves the group, so that the next in line need not wait for the session to time out.
   ~GroupSeat();
 
-  // Whether the partition has been assigned to this member.
-  bool granted() const { return granted_; }
+  // Those last assigned to it, in order.
+  std::vector<int32_t> partitions() const;
 
-  // Set for good when the partition has gone to another member, or may have.
+  // Set for good when it had some, and all have gone to other members or may have.
   std::stop_token lost() const { return lost_.get_token(); }
 
   // Throws Interrupted, or Failure if joining again would not help.
@@ -36,12 +49,13 @@ class GroupSeat {
 
  private:
   void Serve(const std::stop_token& stop);
-  void OnRebalance(bool assigned, const rd_kafka_topic_partition_list_s& partitions);
+  void OnRebalance(bool assigned, const rd_kafka_topic_partition_list_s& given);
   void Lose(std::exception_ptr why);
   void Leave();
 
-  std::string group_;
-  std::atomic<bool> granted_ = false;
+  Claim claim_;
+  mutable std::mutex mutex_;
+  std::vector<int32_t> partitions_;
   std::exception_ptr why_lost_;  // Written before `lost_` is set.
   std::stop_source lost_;
   std::unique_ptr<Client> client_;

@@ -37,7 +37,7 @@ constexpr auto kReserved = std::to_array<Reserved>({
     {"group.instance.id", kOwnership},
     {"group.protocol", kOwnership, {"classic"}},
     {"group.protocol.type", kOwnership, {"consumer"}},
-    {"partition.assignment.strategy", kOwnership, {"range"}},
+    {"partition.assignment.strategy", kOwnership, {"range", "roundrobin"}},
     {"enable.auto.commit", kOffsets, {"false"}},
     {"auto.commit.enable", kOffsets, {"false"}},
     {"enable.auto.offset.store", kOffsets, {"false"}},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -55,6 +56,10 @@ struct TradeVersion {
   static constexpr size_t kMaxFilters = 16;
   static constexpr Parts Filter(size_t index) { return Parts{64} << index; }
 
+  // In a job of several tasks a changed key is three steps, each with the other key as `former_id`.
+  // See operators/key_changes.h.
+  enum class Step : uint8_t { kWhole, kLend, kAwait, kLoan };
+
   Id id;
   Id former_id;  // If the key changed: that trade is deleted, and lends the parts that are kept.
   Trade trade;
@@ -66,6 +71,9 @@ struct TradeVersion {
   // one, `trade` has defaults for the parts that are kept: the table may have no such columns.
   std::optional<uint32_t> letter;
   bool deleted = false;
+  Step step = Step::kWhole;
+
+  bool changes_key() const { return step == Step::kWhole && !former_id.null() && former_id != id; }
 };
 
 // What one thread decoded from one stretch of input. Ids and levels borrow from `arena`.
@@ -78,8 +86,10 @@ struct Chunk {
   // which is sent once.
   std::vector<Rejected> provisional;
   Arena arena;
+  bool relayed = false;  // Another task read it from the sources.
 
   void Clear() {
+    relayed = false;
     trades.clear();
     versions.clear();
     sellers.clear();
@@ -92,10 +102,23 @@ struct Chunk {
 // Chunks in input order. Reused, so that a steady run allocates nothing.
 using Batch = std::vector<Chunk>;
 
+inline bool HasRecords(const Batch& batch) {
+  return std::ranges::any_of(batch, [](const Chunk& chunk) {
+    return !chunk.trades.empty() || !chunk.versions.empty() || !chunk.sellers.empty() ||
+           !chunk.rejected.empty();
+  });
+}
+
 // Where the sources stand: topic positions and the ledger of files read. Keys and values are the
 // sources' own; they are stored and journaled together with the records that they account for.
 // Among changes, an empty value deletes its key.
 using Bookmarks = std::map<std::string, std::string>;
+
+// A message for another task of the job.
+struct Parcel {
+  uint32_t task = 0;
+  std::string bytes;
+};
 
 // The next offset to read in a partition.
 struct TopicOffset {

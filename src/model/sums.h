@@ -33,4 +33,10 @@ struct Sums {
   friend bool operator==(const Sums&, const Sums&) = default;
 };
 
+// The sum of pay_cnt over some buyers.
+struct PayCounts {
+  int64_t all = 0;
+  int64_t unrated = 0;
+};
+
 }  // namespace tiermix

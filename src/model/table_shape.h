@@ -3,6 +3,7 @@
 #include <string>
 
 #include "model/levels.h"
+#include "model/share.h"
 
 namespace tiermix {
 
@@ -14,6 +15,7 @@ struct TableShape {
   int window_days = 90;
   std::string timezone = "UTC";
   int amount_scale = 4;
+  Share share;  // Of the rows.
 };
 
 }  // namespace tiermix

@@ -17,7 +17,10 @@ uint64_t Join::Run(Batch& batch, Effect effect, Day first_day) {
 
   parts_.lanes.Deal(batch.size(), trades, [&](size_t lane, size_t chunk) {
     PreAggregate(lanes_[lane], batch[chunk].trades, first_day);
-    if (effect == Effect::kAdd && !signed_) parts_.journal.AddTrades(lane, batch[chunk].trades);
+    if (effect == Effect::kAdd && !signed_) {
+      parts_.exchange.SendTrades(lane, batch[chunk].trades);
+      parts_.journal.AddTrades(lane, batch[chunk].trades);
+    }
     Route(lanes_[lane], batch[chunk].trades, route);
   });
   parts_.lanes.Deal(kShards, trades, [&](size_t lane, size_t shard) {
@@ -73,6 +76,7 @@ void Join::Route(Lane& lane, std::span<const Trade> trades, const Router& route)
   lane.day_trades.resize(std::max(lane.day_trades.size(), size_t{1} + Number(lane.newest)));
   for (const Trade& trade : trades) {
     lane.day_trades[Number(trade.day)] += trade.records;
+    if (trade.records <= 0) lane.taken_back.push_back(trade.day);
     const size_t seller_shard = ShardOf(trade.seller.hash());
     const std::optional<uint32_t> hot = parts_.hot.Find(trade.seller);
     if (!hot) {
@@ -166,6 +170,10 @@ void Join::Settle(Lane& lane) {
     const int64_t trades = sign * std::exchange(lane.day_trades[Number(day)], 0);
     if (trades != 0) parts_.window.CountTrades(day, trades);
   }
+  for (const Day day : lane.taken_back) {
+    if (effect_ == Effect::kAdd) parts_.window.CountTakenBack(day);
+  }
+  lane.taken_back.clear();
   lane.oldest = Day{INT32_MAX};
   lane.newest = Day{};
 

@@ -12,7 +12,7 @@ namespace tiermix {
 // Takes trades to their buyers' totals, under their sellers' levels. A batch passes four stages,
 // each parallel, and within each every shard has one owner:
 //
-//   Route    by chunk            fold repeats, tell hot sellers from cold, pick the join's shard
+//   Route    by chunk            fold repeats, send other tasks theirs, and pick the join's shard
 //   Resolve  by seller's shard   fetch the seller, count its trades, file a cold seller's postings
 //   Emit     by routed shard     file a hot seller's postings, and turn each trade into a change
 //   Deliver  by buyer's shard    add the changes to the totals
@@ -59,6 +59,7 @@ class Join {
     PerShard<std::vector<HotTrade>> hot;         // By routed shard.
     std::vector<Tally> tallies;                  // By hot seller.
     std::vector<int64_t> day_trades;             // By day.
+    std::vector<Day> taken_back;
     Day oldest{INT32_MAX};
     Day newest{};
     uint64_t skipped = 0;

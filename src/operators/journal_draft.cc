@@ -1,30 +1,22 @@
 #include "operators/journal_draft.h"
 
 #include "operators/journal_seal.h"
-#include "state/posting.h"
+#include "operators/packed_records.h"
 
 namespace tiermix {
 namespace {
 
-constexpr size_t kPageBytes = 200'000;
 constexpr size_t kMessageBytes = 800'000;
 
 // A packed seller is its id, a byte of these, its level, and then each part that it has.
 enum Part : uint8_t { kTime = 1, kSweep = 2 };
 
-char* PutText(char* out, std::string_view text) {
-  return std::ranges::copy(text, PutVarint(out, text.size())).out;
-}
-
-Label TakeLabel(const char*& in, Labels& labels) {
-  const size_t size = TakeVarint(in);
-  return labels.Intern({std::exchange(in, in + size), size});
-}
+Label TakeLabel(const char*& in, Labels& labels) { return labels.Intern(TakeText(in)); }
 
 // Fills messages in turn.
 class Messages {
  public:
-  explicit Messages(uint64_t epoch) : epoch_(epoch) {}
+  Messages(uint32_t format, uint64_t epoch) : format_(format), epoch_(epoch) {}
 
   proto::JournalPart& WithRoomFor(size_t bytes) {
     if (bytes_ != 0 && bytes_ + bytes > kMessageBytes) Cut();
@@ -39,7 +31,7 @@ class Messages {
 
  private:
   void Cut() {
-    part_.set_format(kJournalFormat);
+    part_.set_format(format_);
     part_.set_epoch(epoch_);
     part_.SerializeToString(&unsealed_);
     messages_.push_back(Sealed(unsealed_));
@@ -47,6 +39,7 @@ class Messages {
     bytes_ = 0;
   }
 
+  uint32_t format_;
   uint64_t epoch_;
   proto::JournalPart part_;
   size_t bytes_ = 0;
@@ -56,27 +49,9 @@ class Messages {
 
 }  // namespace
 
-ByteBuffer& JournalDraft::Pages::WithRoom() {
-  constexpr size_t kLastRecordBytes = 4096;
-  if (pages.empty()) pages.emplace_back();  // Most stay small, so the first grows as it must.
-  if (pages.back().size() >= kPageBytes) pages.emplace_back().Room(kPageBytes + kLastRecordBytes);
-  return pages.back();
-}
-
 void JournalDraft::AddTrades(size_t lane, std::span<const Trade> trades) {
   if (!enabled_) return;
-  for (const Trade& trade : trades) {
-    ByteBuffer& page = trades_[lane].WithRoom();
-    char* out = page.Room(Id::kMaxEncodedBytes + kMaxVarintBytes + kMaxPostingBytes);
-    out = PutVarint(trade.seller.Put(out), static_cast<uint64_t>(Number(trade.day)));
-    page.EndAt(PutPosting(out, trade));
-  }
-}
-
-Trade TakeJournaledTrade(const char*& in) {
-  Trade trade{.seller = Id::Take(in), .day = static_cast<Day>(TakeVarint(in))};
-  TakePosting(in, trade);
-  return trade;
+  for (const Trade& trade : trades) PutTrade(trade, trades_[lane].WithRoom());
 }
 
 void JournalDraft::AddTradeImage(const HeldTrade& held, bool filed) {
@@ -101,20 +76,19 @@ TradeVersion TakeTradeImage(const char*& in) {
 
 void JournalDraft::AddSeller(const Seller& seller) {
   if (!enabled_) return;
-  constexpr size_t kMaxBytes =
-      Id::kMaxEncodedBytes + 3 * Levels::kMaxLabelBytes + 6 * kMaxVarintBytes;
+
   ByteBuffer& page = sellers_[ShardOf(seller.id.hash())].WithRoom();
   const bool timed = seller.time != Seller::kNoTime;
-  char* out = seller.id.Put(page.Room(kMaxBytes));
+  char* out = seller.id.Put(page.Room(Id::kMaxEncodedBytes + 1));
   *out++ = static_cast<char>((timed ? kTime : 0) | (seller.settled() ? 0 : kSweep));
-  out = PutText(out, labels_.Text(seller.level));
-  if (timed) out = PutSigned(out, seller.time.time_since_epoch().count());
-  if (!seller.settled()) {
-    out = PutText(out, labels_.Text(seller.placement.from));
-    out = PutText(out, labels_.Text(seller.placement.to));
-    out = PutVarint(out, seller.placement.cursor);
-  }
   page.EndAt(out);
+  PutText(labels_.Text(seller.level), page);
+  if (timed)
+    page.EndAt(PutSigned(page.Room(kMaxVarintBytes), seller.time.time_since_epoch().count()));
+  if (seller.settled()) return;
+  PutText(labels_.Text(seller.placement.from), page);
+  PutText(labels_.Text(seller.placement.to), page);
+  page.EndAt(PutVarint(page.Room(kMaxVarintBytes), seller.placement.cursor));
 }
 
 SellerImage TakeSellerImage(const char*& in, Labels& labels) {
@@ -137,9 +111,10 @@ void JournalDraft::AddBookmarks(const Bookmarks& changes) {
 
 std::vector<std::string> JournalDraft::Close(const proto::Closing& closing) {
   constexpr size_t kFieldOverhead = 16;
-  Messages messages(closing.lineage().epoch());
-  const auto add = [&](PerShard<Pages>& kind, std::string* (proto::JournalPart::*field)()) {
-    for (Pages& shard : kind) {
+  Messages messages(closing.settings().tasks() == 0 ? 1 : kJournalFormat,
+                    closing.lineage().epoch());
+  const auto add = [&](Records& kind, std::string* (proto::JournalPart::*field)()) {
+    for (auto& shard : kind) {
       for (ByteBuffer& page : std::exchange(shard.pages, {})) {
         (messages.WithRoomFor(page.size()).*field)()->append(page.view());
         page = {};  // The messages can use its memory, which is cheaper than fresh pages.
@@ -163,9 +138,7 @@ std::vector<std::string> JournalDraft::Close(const proto::Closing& closing) {
 size_t JournalDraft::bytes() const {
   size_t bytes = 0;
   for (const auto* kind : {&trades_, &sellers_, &trade_images_, &filed_trade_images_}) {
-    for (const auto& [pages] : *kind) {
-      if (!pages.empty()) bytes += (pages.size() - 1) * kPageBytes + pages.back().size();
-    }
+    for (const auto& shard : *kind) bytes += shard.bytes();
   }
   return bytes;
 }

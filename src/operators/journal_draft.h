@@ -8,6 +8,7 @@
 
 #include "base/byte_buffer.h"
 #include "model/batch.h"
+#include "operators/pages.h"
 #include "state/held_trade.h"
 #include "state/labels.h"
 #include "state/seller.h"
@@ -15,7 +16,8 @@
 
 namespace tiermix {
 
-inline constexpr uint32_t kJournalFormat = 1;
+// The newest. A job of one task writes format 1.
+inline constexpr uint32_t kJournalFormat = 2;
 
 // A seller as the journal records it: not what happened, but how it stood afterwards. So the last
 // image is all that a rebuild needs, and replaying one twice does no harm.
@@ -50,24 +52,19 @@ class JournalDraft {
   size_t bytes() const;
 
  private:
-  // Records, cut into pieces that each fit in a message.
-  struct alignas(64) Pages {
-    ByteBuffer& WithRoom();
-
-    std::vector<ByteBuffer> pages;
-  };
+  using Records = PerShard<Pages<200'000>>;
 
   const Labels& labels_;
   bool enabled_ = false;
-  PerShard<Pages> trades_;
-  PerShard<Pages> sellers_;
-  PerShard<Pages> trade_images_;
-  PerShard<Pages> filed_trade_images_;
+  Records trades_;
+  Records sellers_;
+  Records trade_images_;
+  Records filed_trade_images_;
   Bookmarks bookmarks_;
 };
 
 // Each reads one record of a JournalPart, and borrows ids from it.
-Trade TakeJournaledTrade(const char*& in);
+
 TradeVersion TakeTradeImage(const char*& in);
 SellerImage TakeSellerImage(const char*& in, Labels& labels);
 

@@ -5,8 +5,9 @@
 
 namespace tiermix {
 
-// A journal message's packed records are read without bounds checks, and anyone may produce to its
-// topic. So each message ends with a checksum of the rest, spelled as one more Protobuf field.
+// The packed records of the journal and of parcels are read without bounds checks, and anyone may
+// produce to their topics. So each message ends with a checksum of the rest, spelled as one more
+// Protobuf field.
 std::string Sealed(std::string_view message);
 bool IsSealed(std::string_view message);
 

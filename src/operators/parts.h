@@ -2,6 +2,7 @@
 
 #include "model/table_shape.h"
 #include "operators/combiner.h"
+#include "operators/exchange.h"
 #include "operators/hot_sellers.h"
 #include "operators/journal_draft.h"
 #include "operators/lanes.h"
@@ -18,7 +19,8 @@ struct Parts {
         window(shape.window_days, state.progress),
         hot(join, state),
         combiner(state.totals, lanes),
-        journal(state.labels) {}
+        journal(state.labels),
+        exchange(shape.share, lanes, window, state.progress) {}
 
   Lanes lanes;
   State state;
@@ -26,6 +28,7 @@ struct Parts {
   HotSellers hot;
   Combiner combiner;
   JournalDraft journal;
+  Exchange exchange;
 };
 
 }  // namespace tiermix

@@ -67,7 +67,7 @@ void SellerUpdates::ApplyShard(size_t shard) {
     if (in_table_) {
       seller.table = table;
       cache.MarkDirty(seller);
-    } else if (time < seller.time) {
+    } else if (time < seller.time && parts_.exchange.share().leads()) {  // It judges for all.
       continue;
     }
     if (time == seller.time && record.level == seller.level) continue;
@@ -78,6 +78,7 @@ void SellerUpdates::ApplyShard(size_t shard) {
     sweeps_.Rate(seller, record.level);
     own.newly_known += int{seller.known()} - int{was_known};
     parts_.journal.AddSeller(seller);
+    parts_.exchange.SendSeller(seller, parts_.state.labels.Text(seller.level));
   }
   ClearScratch(own.records);
 }

@@ -10,6 +10,10 @@ proto::Settings ToSettings(const TableShape& shape) {
   settings.set_window_days(static_cast<uint32_t>(shape.window_days));
   settings.set_timezone(shape.timezone);
   settings.set_amount_scale(static_cast<uint32_t>(shape.amount_scale));
+  if (!shape.share.whole()) {
+    settings.set_task(shape.share.task);
+    settings.set_tasks(shape.share.tasks);
+  }
   return settings;
 }
 
@@ -17,7 +21,8 @@ TableShape ToShape(const proto::Settings& settings) {
   return {.levels = Levels({settings.levels().begin(), settings.levels().end()}),
           .window_days = static_cast<int>(settings.window_days()),
           .timezone = settings.timezone(),
-          .amount_scale = static_cast<int>(settings.amount_scale())};
+          .amount_scale = static_cast<int>(settings.amount_scale()),
+          .share = {settings.task(), std::max(settings.tasks(), 1U)}};
 }
 
 void CheckCanBecome(const proto::Settings& stored, const TableShape& wanted) {
@@ -28,6 +33,12 @@ void CheckCanBecome(const proto::Settings& stored, const TableShape& wanted) {
         key, now, then, why);
   };
   const TableShape held = ToShape(stored);
+  if (wanted.share != held.share) {
+    throw UsageError(
+        "The stored trades are those of task {} of {}, not of task {} of {}. Give --state the "
+        "folder that the job's `run` was given.",
+        held.share.task, held.share.tasks, wanted.share.task, wanted.share.tasks);
+  }
   if (wanted.timezone != held.timezone) {
     refuse("window.timezone", wanted.timezone, held.timezone, "only their days are stored");
   }

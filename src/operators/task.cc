@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "operators/key_changes.h"
+#include "operators/packed_records.h"
 #include "operators/settings.h"
 #include "operators/walk.h"
 
@@ -44,19 +46,10 @@ void Task::Apply(Batch& batch, Today today) {
   size_t records = 0;
   for (const Chunk& chunk : batch)
     records += chunk.trades.size() + chunk.versions.size() + chunk.sellers.size();
-  PerShard<Day> newest{};
-  PerShard<Day> newest_with_id{};
-  parts_.lanes.Deal(batch.size(), records, [&](size_t lane, size_t chunk) {
-    newest_with_id[lane] = std::max(newest_with_id[lane], NewestDay(batch[chunk].versions));
-    if (batch[chunk].trades.empty()) return;
-    newest[lane] =
-        std::max(newest[lane], std::ranges::max(batch[chunk].trades, {}, &Trade::day).day);
-  });
-  window.NoteDayWithoutId(std::ranges::max(newest));
-  window.NoteTradeDay(std::max(std::ranges::max(newest), std::ranges::max(newest_with_id)));
+  NoteDays(batch, records);
   const Day first_day = window.first_day();
   const auto advance = [&] {
-    window.AdvanceTo(today.follows_trades ? std::min(today.day, window.newest_trade_day())
+    window.AdvanceTo(today.follows_trades ? std::min(today.day, window.dates().newest_trade)
                                           : today.day);
   };
   advance();
@@ -64,9 +57,31 @@ void Task::Apply(Batch& batch, Today today) {
   updates_.Apply(batch);
   too_old_ += join_.Run(batch, Join::Effect::kAdd, window.first_day());
   // The trades that this batch pushes out of the window were still held when it updated them.
-  join_.AddSigned(ids_.Resolve(batch, first_day));
+  ApplyVersions(batch, first_day);
   advance();  // A partial update may have made a newer trade count.
   if (records != 0 || window.first_day() != first_day) ++revision_;
+}
+
+void Task::NoteDays(const Batch& batch, size_t records) {
+  PerShard<Day> newest{};
+  PerShard<Day> newest_with_id{};
+  parts_.lanes.Deal(batch.size(), records, [&](size_t lane, size_t i) {
+    const Chunk& chunk = batch[i];
+    newest_with_id[lane] = std::max(newest_with_id[lane], NewestDay(chunk.versions));
+    if (chunk.trades.empty() || chunk.relayed) return;
+    newest[lane] = std::max(newest[lane], std::ranges::max(chunk.trades, {}, &Trade::day).day);
+  });
+  parts_.window.NoteDayWithoutId(std::ranges::max(newest));
+  parts_.window.NoteTradeDay(std::max(std::ranges::max(newest), std::ranges::max(newest_with_id)));
+}
+
+void Task::ApplyVersions(Batch& batch, Day held_from) {
+  if (shape_.share.whole()) return join_.AddSigned(ids_.Resolve(batch, held_from));
+  parts_.exchange.SendVersions(batch);
+  SetBookmarks(HoldForLoans(batch, parts_.state.bookmarks()));
+  Batch& signed_trades = ids_.Resolve(batch, held_from);
+  parts_.exchange.SendSigned(signed_trades);
+  join_.Run(signed_trades, Join::Effect::kAdd, parts_.window.first_day());
 }
 
 void Task::SetBookmarks(const Bookmarks& changes) {
@@ -169,11 +184,13 @@ size_t Task::JournalSellers(size_t part) {
 // Postings do not say whether their trades have ids. So days with trades of both kinds go as
 // postings, and their ids as filed; other days' postings follow from their ids. The ids go first,
 // so that retention cannot leave one without its posting.
-void Task::JournalTrades(size_t budget, absl::FunctionRef<void()> after_step) {
+void Task::JournalTrades(size_t budget, bool for_resplit, absl::FunctionRef<void()> after_step) {
   constexpr size_t kIdParts = 1024;
   const Window& window = parts_.window;
-  const Day filed_end = window.newest_day_without_id() + 1;
-  for (size_t part = 0; part < kIdParts && window.newest_day_with_id() != Day{}; ++part) {
+  // A trade's id and its posting may be in different tasks.
+  const bool apart = for_resplit || !shape_.share.whole();
+  const Day filed_end = apart ? Day{INT32_MAX} : window.dates().newest_without_id + 1;
+  for (size_t part = 0; part < kIdParts && window.dates().newest_with_id != Day{}; ++part) {
     ids_.Journal(HashRange::Part(part, kIdParts), filed_end);
     after_step();
   }
@@ -197,8 +214,8 @@ void Task::ReplayTrades(const proto::JournalPart& part) {
   const std::string_view packed = part.trades();
   size_t count = 0;
   for (const char* in = packed.begin(); in != packed.end();) {
-    const Trade trade = TakeJournaledTrade(in);
-    if (!parts_.window.IsLive(trade)) continue;
+    const Trade trade = TakeTrade(in);
+    if (!parts_.window.IsLive(trade) || !shape_.share.Has(trade.buyer)) continue;
     const size_t chunk = count++ / kChunkTrades;
     if (chunk == stored_.size()) stored_.emplace_back();
     stored_[chunk].trades.push_back(trade);
@@ -238,12 +255,12 @@ void Task::EvictTo(size_t bytes) {
 
 bool Task::blank() const {
   return parts_.window.Trades() == 0 && parts_.state.progress.known_sellers() == 0 &&
-         parts_.state.bookmarks().empty() && parts_.window.newest_day_with_id() == Day{};
+         parts_.state.bookmarks().empty() && parts_.window.dates().newest_with_id == Day{};
 }
 
 State::Memory Task::memory() const {
   State::Memory memory = parts_.state.memory();
-  memory.total += sweeps_.bytes() + parts_.journal.bytes();
+  memory.total += sweeps_.bytes() + parts_.journal.bytes() + parts_.exchange.bytes();
   return memory;
 }
 

@@ -63,10 +63,11 @@ class Task {
   // Returns how many sellers it looked at.
   size_t JournalSellers(size_t part);
   static constexpr size_t kSellerParts = 1024;
-  // Journals every trade held, calling `after_step` every `budget` or so.
-  void JournalTrades(size_t budget, absl::FunctionRef<void()> after_step);
+  // Journals every trade held, calling `after_step` every `budget` or so. With `for_resplit`, the
+  // copy may be dealt out to any number of tasks.
+  void JournalTrades(size_t budget, bool for_resplit, absl::FunctionRef<void()> after_step);
 
-  // These apply a journal's contents. Within an entry, the closing comes last.
+  // These apply the task's share of a journal's contents. Within an entry, the closing comes last.
   void ReplaySellers(const proto::JournalPart& part);
   void ReplayTrades(const proto::JournalPart& part);
   void ReplayWindow(const proto::Window& window);
@@ -97,6 +98,8 @@ class Task {
  private:
   // Subtracts about `budget` trades of the open expiry, none past `last`.
   void StepExpiry(size_t budget, Position last = UINT64_MAX);
+  void NoteDays(const Batch& batch, size_t records);
+  void ApplyVersions(Batch& batch, Day held_from);
   bool expiring() const;
   bool rotating() const;
 

@@ -6,10 +6,6 @@
 namespace tiermix {
 namespace {
 
-bool ChangesKey(const TradeVersion& version) {
-  return !version.former_id.null() && version.former_id != version.id;
-}
-
 void KeepParts(TradeVersion::Parts kept, const LatestVersion& held, LatestVersion& next) {
   const auto keep = [kept](TradeVersion::Parts part, const auto& from, auto& to) {
     if ((kept & part) != 0) to = from;
@@ -52,7 +48,8 @@ Batch& TradeIds::Restore(std::string_view packed_images) {
   images_.resize(1);
   images_[0].Clear();
   for (const char* in = packed_images.begin(); in != packed_images.end();) {
-    images_[0].versions.push_back(TakeTradeImage(in));
+    const TradeVersion image = TakeTradeImage(in);
+    if (parts_.exchange.share().Has(image.id)) images_[0].versions.push_back(image);
   }
   restoring_ = true;
   held_from_ = parts_.window.expired_before();
@@ -88,7 +85,7 @@ void TradeIds::Run(const Batch& batch) {
 
 void TradeIds::Deal(Lane& lane, const Batch& batch, uint32_t chunk) {
   for (const TradeVersion& version : batch[chunk].versions) {
-    if (ChangesKey(version)) {
+    if (version.changes_key()) {
       lane.has_changed_key = true;
       lane.visits[ShardOf(version.former_id.hash())].push_back({&version, chunk, true});
     }
@@ -118,7 +115,7 @@ void TradeIds::ApplyInOneLane(const Batch& batch, PerShard<std::span<HeldTrade* 
   };
   for (uint32_t chunk = 0; chunk < batch.size(); ++chunk) {
     for (const TradeVersion& version : batch[chunk].versions) {
-      HeldTrade* former = ChangesKey(version) ? take(version.former_id) : nullptr;
+      HeldTrade* former = version.changes_key() ? take(version.former_id) : nullptr;
       Apply(lanes_[0], {&version, chunk, false}, *take(version.id), former);
     }
   }
@@ -126,6 +123,7 @@ void TradeIds::ApplyInOneLane(const Batch& batch, PerShard<std::span<HeldTrade* 
 
 void TradeIds::Apply(Lane& lane, const Visit& visit, HeldTrade& held, HeldTrade* former) {
   const TradeVersion& version = *visit.version;
+  if (version.step == TradeVersion::Step::kLend) Lend(lane, version, held);
   LatestVersion next{version.trade, version.failed};
   if (!version.deleted && !restoring_) {
     // A changed key that is delivered again finds the trade under its new key.
@@ -137,6 +135,16 @@ void TradeIds::Apply(Lane& lane, const Visit& visit, HeldTrade& held, HeldTrade*
   }
   if (former != nullptr) Replace(lane, *former, nullptr);
   Replace(lane, held, version.deleted || next.trade.day < held_from_ ? nullptr : &next);
+}
+
+void TradeIds::Lend(Lane& lane, const TradeVersion& request, const HeldTrade& held) const {
+  const LatestVersion lent = IsHeld(held) ? held.Unpack(lane.out->arena) : LatestVersion();
+  lane.loans.push_back({.id = request.former_id,
+                        .former_id = request.id,
+                        .trade = lent.trade,
+                        .failed = lent.failed,
+                        .deleted = !IsHeld(held),
+                        .step = TradeVersion::Step::kLoan});
 }
 
 void TradeIds::Complete(Lane& lane, TradeVersion::Parts kept, const HeldTrade& held,
@@ -165,7 +173,7 @@ void TradeIds::Replace(Lane& lane, HeldTrade& held, const LatestVersion* next) {
       const Trade& trade = old.trade;
       lane.out->trades.push_back(
           {trade.buyer, trade.seller, -trade.sums, trade.day, -trade.records});
-      lane.taken_back.push_back(trade.day);
+      ++lane.counts.taken_back;
     }
   }
   if (next != nullptr) {
@@ -180,22 +188,22 @@ void TradeIds::Replace(Lane& lane, HeldTrade& held, const LatestVersion* next) {
   held.Absorb(packed, shard.table().arena());
   held.flags.used = true;
   shard.MarkDirty(held);
-  parts_.journal.AddTradeImage(held);
+  parts_.journal.AddTradeImage(held, /*filed=*/!parts_.exchange.share().whole());
 }
 
 // Passes on what a lane has counted, and readies it for the next batch.
 void TradeIds::Settle(Lane& lane) {
   Window& window = parts_.window;
-  for (const Day day : lane.taken_back) window.CountTakenBack(day);
+  for (const TradeVersion& loan : lane.loans) parts_.exchange.SendLoan(loan);
   window.NoteDayWithId(lane.newest_held);
   window.NoteTradeDay(lane.newest_counted);
-  counts_.taken_back += lane.taken_back.size();
+  counts_.taken_back += lane.counts.taken_back;
   counts_.repeated += lane.counts.repeated;
   counts_.too_old += lane.counts.too_old;
 
   lane.counts = {};
   lane.newest_held = lane.newest_counted = Day{};
-  lane.taken_back.clear();
+  lane.loans.clear();
   lane.has_changed_key = false;
   for (std::vector<Visit>& visits : lane.visits) ClearScratch(visits);
 }

@@ -15,6 +15,8 @@ namespace tiermix {
 //
 // A held version is in the postings exactly if it fails nothing and the window says it is live. A
 // version that replaces it takes it back: the same trade, negated, on the same day.
+//
+// In a job of several tasks those postings are in the buyer's task, which journals them itself.
 class TradeIds {
  public:
   // Since the task was opened.
@@ -56,7 +58,7 @@ class TradeIds {
     std::vector<Visit> gathered;
     Chunk* out = nullptr;
     std::vector<LetterPlace> refused;
-    std::vector<Day> taken_back;
+    std::vector<TradeVersion> loans;
     Day newest_held{};
     Day newest_counted{};
     Counts counts;
@@ -67,6 +69,7 @@ class TradeIds {
   std::span<HeldTrade* const> Fetch(Lane& lane, size_t shard);
   void ApplyInOneLane(const Batch& batch, PerShard<std::span<HeldTrade* const>> held);
   void Apply(Lane& lane, const Visit& visit, HeldTrade& held, HeldTrade* former);
+  void Lend(Lane& lane, const TradeVersion& request, const HeldTrade& held) const;
   // Fills in what the record leaves to the held version.
   void Complete(Lane& lane, TradeVersion::Parts kept, const HeldTrade& held, LatestVersion& next);
   // With no `next`, deletes.

@@ -11,12 +11,19 @@ Window::Window(int length, const proto::Progress& stored) : length_(length) {
 }
 
 void Window::AdvanceTo(Day today) {
-  today_ = std::max(today_, today);
-  first_day_ = std::max(first_day_, today_ - length_ + 1);
+  Raise(dates_.today, today);
+  Raise(dates_.first_day, dates_.today - length_ + 1);
+}
+
+void Window::CatchUpWith(const proto::Window& other) {
+  AdvanceTo(Day{other.today()});
+  NoteTradeDay(Day{other.newest_trade_day()});
+  NoteDayWithId(Day{other.newest_day_with_id()});
+  NoteDayWithoutId(Day{other.newest_day_without_id()});
 }
 
 std::optional<Day> Window::today() const {
-  return today_ == Day{} ? std::nullopt : std::optional(today_);
+  return dates_.today == Day{} ? std::nullopt : std::optional(dates_.today);
 }
 
 std::vector<Day> Window::Days(Day end) const {
@@ -46,11 +53,8 @@ void Window::MoveExpiry(std::optional<Position> cursor) {
 }
 
 void Window::FollowDates(const proto::Window& journaled) {
-  today_ = Day{journaled.today()};
-  first_day_ = Day{journaled.first_day()};
-  newest_trade_day_ = Day{journaled.newest_trade_day()};
-  newest_day_with_id_ = Day{journaled.newest_day_with_id()};
-  newest_day_without_id_ = Day{journaled.newest_day_without_id()};
+  dates_ = {Day{journaled.today()}, Day{journaled.first_day()}, Day{journaled.newest_trade_day()},
+            Day{journaled.newest_day_with_id()}, Day{journaled.newest_day_without_id()}};
 }
 
 void Window::Load(const proto::Window& stored) {
@@ -60,12 +64,16 @@ void Window::Load(const proto::Window& stored) {
   cursor_ = stored.expiry_cursor();
 }
 
+void Window::SaveDates(proto::Window& stored) const {
+  stored.set_today(Number(dates_.today));
+  stored.set_first_day(Number(dates_.first_day));
+  stored.set_newest_trade_day(Number(dates_.newest_trade));
+  stored.set_newest_day_with_id(Number(dates_.newest_with_id));
+  stored.set_newest_day_without_id(Number(dates_.newest_without_id));
+}
+
 void Window::Save(proto::Window& stored) const {
-  stored.set_today(Number(today_));
-  stored.set_first_day(Number(first_day_));
-  stored.set_newest_trade_day(Number(newest_trade_day_));
-  stored.set_newest_day_with_id(Number(newest_day_with_id_));
-  stored.set_newest_day_without_id(Number(newest_day_without_id_));
+  SaveDates(stored);
   stored.set_expired_before(Number(expired_before_));
   stored.set_expiring_before(Number(expiring_before_));
   stored.set_expiry_cursor(cursor_);

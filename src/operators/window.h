@@ -17,19 +17,29 @@ namespace tiermix {
 // together are subtracted in one sweep, in the order of Position.
 class Window {
  public:
+  // None ever moves back.
+  struct Dates {
+    Day today{};
+    Day first_day{};
+    Day newest_trade{};
+    Day newest_with_id{};
+    Day newest_without_id{};
+
+    friend bool operator==(const Dates&, const Dates&) = default;
+  };
+
   Window(int length, const proto::Progress& stored);
 
-  // Never moves back.
   void AdvanceTo(Day today);
-  void NoteTradeDay(Day day) { newest_trade_day_ = std::max(newest_trade_day_, day); }
-  void NoteDayWithId(Day day) { newest_day_with_id_ = std::max(newest_day_with_id_, day); }
-  void NoteDayWithoutId(Day day) { newest_day_without_id_ = std::max(newest_day_without_id_, day); }
+  void NoteTradeDay(Day day) { Raise(dates_.newest_trade, day); }
+  void NoteDayWithId(Day day) { Raise(dates_.newest_with_id, day); }
+  void NoteDayWithoutId(Day day) { Raise(dates_.newest_without_id, day); }
+  // With another task's dates.
+  void CatchUpWith(const proto::Window& other);
 
+  const Dates& dates() const { return dates_; }
   std::optional<Day> today() const;
-  Day first_day() const { return first_day_; }
-  Day newest_trade_day() const { return newest_trade_day_; }
-  Day newest_day_with_id() const { return newest_day_with_id_; }
-  Day newest_day_without_id() const { return newest_day_without_id_; }
+  Day first_day() const { return dates_.first_day; }
 
   bool IsLive(const Trade& trade) const {
     return trade.day >= expiring_before_ ||
@@ -57,6 +67,7 @@ class Window {
   void FollowDates(const proto::Window& journaled);
   // Takes everything from a journal, for a window with no trades.
   void Load(const proto::Window& stored);
+  void SaveDates(proto::Window& stored) const;
   void Save(proto::Window& stored) const;
   void Save(proto::Progress& stored) const;
 
@@ -66,14 +77,11 @@ class Window {
     int64_t taken_back = 0;
   };
 
+  static void Raise(Day& date, Day to) { date = std::max(date, to); }
   int64_t Sum(int64_t Counts::* count, Day end) const;
 
   int length_;
-  Day today_{};
-  Day first_day_{};
-  Day newest_trade_day_{};
-  Day newest_day_with_id_{};
-  Day newest_day_without_id_{};
+  Dates dates_;
   Day expired_before_{};
   Day expiring_before_{};
   Position cursor_ = 0;

@@ -1,3 +1,3 @@
 tiermix_library(sink
   PUBLIC tiermix_model
-  PRIVATE tiermix_kafka absl::strings simdjson::simdjson spdlog::spdlog)
+  PRIVATE tiermix_kafka tiermix_proto absl::strings simdjson::simdjson spdlog::spdlog)

@@ -18,8 +18,9 @@ namespace tiermix {
 struct Transaction {
   std::vector<RowBlock> rows;  // A row with no totals is a tombstone. No buyer is in it twice.
   std::vector<std::string> journal;  // At least one message, each under 1 MB.
+  std::vector<Parcel> parcels;
   std::vector<Rejected> dead_letters;
-  std::vector<TopicOffset> offsets;  // For lag tools only.
+  std::vector<TopicOffset> offsets;  // For lag tools, and for a split job's --until-end.
 };
 
 // Where the last journal message of a transaction landed.
@@ -36,7 +37,7 @@ struct JournalMessage {
 
 using RecordVisitor = absl::FunctionRef<void(std::string_view key, std::string_view value)>;
 
-// The committed contents of a job's journal. Reading disturbs nothing.
+// The committed contents of a task's journal. Reading disturbs nothing.
 class JournalReader {
  public:
   struct Extent {
@@ -54,9 +55,9 @@ class JournalReader {
                            absl::FunctionRef<bool(const JournalMessage&)> visit) = 0;
 };
 
-// A job's own topics, held exclusively: earlier holders are fenced, and their open transactions
-// settled. Any call throws Interrupted if the outcome is unknown or the hold is lost; the object is
-// then of no further use. Commit may run on another thread than CheckHeld.
+// A task's part of its job's topics, held exclusively: earlier holders are fenced, and their open
+// transactions settled. Any call throws Interrupted if the outcome is unknown or the hold is lost;
+// the object is then of no further use. Commit may run on another thread than CheckHeld.
 class JobLog : public JournalReader {
  public:
   // Blocks until committed. The last journal message is written after all else has been accepted,
@@ -66,7 +67,7 @@ class JobLog : public JournalReader {
   // Visits the output topic's committed records, in order for each key. A tombstone has no value.
   virtual void ReadOutput(RecordVisitor visit) = 0;
 
-  // True if the output topic holds no record at all.
+  // True if the output topic holds no record of any of the task's buyers.
   virtual bool OutputIsEmpty() = 0;
 
   // Cheap; for an idle holder to notice that it has lost the task.

@@ -10,7 +10,6 @@
 
 #include "base/errors.h"
 #include "base/workers.h"
-#include "kafka/group_seat.h"
 #include "kafka/transactional_producer.h"
 #include "sink/dead_letter.h"
 #include "sink/row_topic.h"
@@ -20,27 +19,47 @@
 namespace tiermix {
 namespace {
 
-using namespace std::chrono_literals;
-
 class KafkaJournalReader final : public JournalReader {
  public:
-  KafkaJournalReader(const kafka::ClientOptions& client, const std::string& job_name)
-      : topic_(JournalTopic(job_name)), reader_(client, kafka::Isolation::kCommitted) {
-    if (reader_.admin().Exists(topic_)) return;
-    throw Failure(
-        "There is no topic {} at {:?}, so the job has no journal. Check name and --brokers.",
-        topic_, client.brokers);
-  }
+  KafkaJournalReader(kafka::ClientOptions client, const std::string& job_name, uint32_t task,
+                     kafka::Isolation isolation)
+      : client_(std::move(client)),
+        topic_(JournalTopic(job_name)),
+        partition_(static_cast<int32_t>(task)),
+        reader_(client_, isolation) {}
 
-  Extent JournalExtent() override { return reader_.JournalExtent(topic_); }
+  Extent JournalExtent() override {
+    const kafka::Watermarks marks = reader_.admin().WatermarksOf(topic_, partition_);
+    return {marks.low, marks.high};
+  }
 
   void ReadJournal(int64_t offset, absl::FunctionRef<bool(const JournalMessage&)> visit) override {
-    reader_.ReadJournal(topic_, offset, visit);
+    const auto [begin, end] = JournalExtent();
+    if (offset < begin || offset > end) {
+      throw Failure(
+          "The journal kafka:{} runs from offset {} to {}, so it cannot be read from {}. Restore a "
+          "snapshot that it reaches, or start with an empty state folder.",
+          topic_, begin, end, offset);
+    }
+    if (offset == end) return;
+    // Kept for the next read, unless this one throws.
+    auto consumer =
+        consumer_ ? std::move(consumer_) : std::make_unique<kafka::Consumer>(client_, topic_);
+    reader_.ReadPartition(
+        *consumer, topic_, partition_, {offset, end}, [&](const kafka::Event& record) {
+          return visit({record.offset, record.time.value_or(Instant()), record.value.value_or("")});
+        });
+    consumer_ = std::move(consumer);
   }
 
+  const TopicReader& reader() const { return reader_; }
+
  private:
+  kafka::ClientOptions client_;
   std::string topic_;
+  int32_t partition_;
   TopicReader reader_;
+  std::unique_ptr<kafka::Consumer> consumer_;
 };
 
 class KafkaJobLog final : public JobLog {
@@ -51,18 +70,19 @@ class KafkaJobLog final : public JobLog {
         encoder_(options_.shape, options_.output.ResolvedFormat()),
         workers_(options_.threads),
         // A commit returns before its markers are written, so the stable end may lag behind it.
-        reader_(options_.client, kafka::Isolation::kUncommitted) {}
+        journal_reader_(options_.client, options_.name, share().task,
+                        kafka::Isolation::kUncommitted) {}
 
   // Returns false if stopped first.
   bool Acquire(const std::stop_token& stop) {
     const size_t batch_bytes = PrepareTopics();
-    if (!AwaitVacancy(stop) || !TakeSeat(stop)) return false;
-
-    // The task's number ends the id.
-    producer_.emplace(WithBatchLimit(options_.client, batch_bytes), options_.name + "-0",
-                      options_.buffer_bytes, seat_->lost());
+    ConfirmSeat();
+    producer_.emplace(WithBatchLimit(options_.client, batch_bytes),
+                      fmt::format("{}-{}", options_.name, share().task), options_.buffer_bytes,
+                      options_.seat_lost);
     rows_ = producer_->Open(options_.output.target.name);
     journal_ = producer_->Open(journal_name_);
+    if (!share().whole()) shuffle_ = producer_->Open(ShuffleTopic(options_.name));
     if (HasDeadLetterTopic()) dead_letters_ = producer_->Open(options_.output.dead_letter.name);
     return producer_->Fence(stop);
   }
@@ -79,6 +99,10 @@ class KafkaJobLog final : public JobLog {
     if (HasDeadLetterTopic()) SendDeadLetters(transaction.dead_letters);
     workers_.ForEach(transaction.rows.size(), rows,
                      [&](size_t i) { SendRows(transaction.rows[i], encoder_, *producer_, rows_); });
+    for (const Parcel& parcel : transaction.parcels) {
+      producer_->Send(shuffle_,
+                      {.value = parcel.bytes, .partition = static_cast<int32_t>(parcel.task)});
+    }
     producer_->SendOffsets(options_.name, transaction.offsets);
     producer_->Flush();
 
@@ -87,29 +111,41 @@ class KafkaJobLog final : public JobLog {
     return {last.offset + 1, last.broker_time};
   }
 
-  Extent JournalExtent() override { return reader_.JournalExtent(journal_name_); }
+  Extent JournalExtent() override { return journal_reader_.JournalExtent(); }
 
   void ReadJournal(int64_t offset, absl::FunctionRef<bool(const JournalMessage&)> visit) override {
-    reader_.ReadJournal(journal_name_, offset, visit);
+    journal_reader_.ReadJournal(offset, visit);
   }
 
   void ReadOutput(RecordVisitor visit) override {
-    reader_.ReadRecords(options_.output.target.name, visit);
+    reader().ReadRecords(options_.output.target.name, visit);
   }
 
   // Offsets do not tell: an aborted transaction uses some up.
   bool OutputIsEmpty() override {
     bool empty = true;
-    reader_.ReadAll(options_.output.target.name,
-                    [&](const kafka::Event&) { return empty = false; });
+    Arena arena;
+    reader().ReadAll(options_.output.target.name, [&](const kafka::Event& record) {
+      arena.Clear();
+      return empty = !share().Has(BuyerOfKey(record.key.value_or(""), arena));
+    });
     return empty;
   }
 
-  void CheckHeld() override { seat_->ThrowIfLost(); }
+  void CheckHeld() override {
+    if (options_.seat_lost.stop_requested()) throw NoLongerHeld();
+  }
 
  private:
-  static kafka::Message JournalRecord(std::string_view bytes) {
-    return {.value = bytes, .partition = 0};
+  Share share() const { return options_.shape.share; }
+  const TopicReader& reader() const { return journal_reader_.reader(); }
+
+  Interrupted NoLongerHeld() const {
+    return Interrupted("This process no longer holds the task of {:?}.", options_.name);
+  }
+
+  kafka::Message JournalRecord(std::string_view bytes) const {
+    return {.value = bytes, .partition = static_cast<int32_t>(share().task)};
   }
 
   bool HasDeadLetterTopic() const {
@@ -119,57 +155,30 @@ class KafkaJobLog final : public JobLog {
   // Returns the size of batch that all of them accept.
   size_t PrepareTopics() {
     const OutputOptions& output = options_.output;
-    const Destination journal{Destination::Kind::kTopic, journal_name_};
-    if (output.target == journal || output.dead_letter == journal) {
-      throw UsageError("kafka:{} is the job's journal. Send the output to another topic.",
-                       journal_name_);
-    }
-    const kafka::Admin& admin = reader_.admin();
+
+    const kafka::Admin& admin = reader().admin();
     const int days = options_.shape.window_days;
-    const size_t journal_bytes = PrepareJournalTopic(admin, journal_name_, days);
-    const size_t row_bytes = PrepareRowTopic(admin, output.target.name);
+    size_t bytes = PrepareJournalTopic(admin, journal_name_, options_.shape);
+    bytes = std::min(bytes, PrepareRowTopic(admin, output.target.name));
+    if (!share().whole()) {
+      bytes =
+          std::min(bytes, PrepareShuffleTopic(admin, ShuffleTopic(options_.name), options_.shape));
+    }
     if (HasDeadLetterTopic()) {
       dead_letter_bytes_ = PrepareDeadLetterTopic(admin, output.dead_letter.name, days);
     }
-    return std::min({journal_bytes, row_bytes, dead_letter_bytes_});
+    return std::min(bytes, dead_letter_bytes_);
   }
 
-  // Joining beside a live holder could take the task from it, so a newcomer watches from outside.
-  // This instance's own seat is no obstacle: joining takes it over at once.
-  bool AwaitVacancy(const std::stop_token& stop) const {
-    for (bool said = false; !stop.stop_requested(); std::this_thread::sleep_for(200ms)) {
-      const std::vector<kafka::GroupMember> members = reader_.admin().MembersOf(options_.name);
-      if (members.empty() ||
-          std::ranges::count(members, options_.instance_id, &kafka::GroupMember::instance_id) > 0) {
-        return true;
-      }
-      if (!std::exchange(said, true)) SayWaiting(fmt::format(" at {:?}", members.front().host));
+  // A process that has just woken may not know yet that it has lost its seat, and would fence the
+  // task's new holder.
+  void ConfirmSeat() {
+    const auto members = reader().admin().MembersOf(options_.name);
+    if (members &&
+        std::ranges::count(*members, options_.seat_id, &kafka::GroupMember::instance_id) == 0) {
+      throw NoLongerHeld();
     }
-    return false;
-  }
-
-  // Of several that saw the same vacancy, the group picks one, and the rest wait here.
-  bool TakeSeat(const std::stop_token& stop) {
-    constexpr auto kStep = 5ms;
-    constexpr auto kUsualJoin = 5s;
-    seat_.emplace(options_.client, options_.name, options_.instance_id, journal_name_);
-    for (auto waited = kStep; !seat_->granted(); waited += kStep) {
-      if (stop.stop_requested()) return false;
-      CheckHeld();
-      if (waited == kUsualJoin) SayWaiting("");
-      // Throws if the broker has gone.
-      if (waited % kUsualJoin == 0s) reader_.admin().Exists(journal_name_);
-      std::this_thread::sleep_for(kStep);
-    }
-    return true;
-  }
-
-  void SayWaiting(const std::string& where) const {
-    if (options_.on_standby) options_.on_standby();
-    spdlog::info(
-        "Another process{} holds the task of {:?}; waiting to take over when it stops. A separate "
-        "job needs a name of its own.",
-        where, options_.name);
+    CheckHeld();
   }
 
   // The key is there for a topic that someone has made compacted, which refuses records without.
@@ -188,34 +197,31 @@ class KafkaJobLog final : public JobLog {
   std::string journal_name_;
   RowEncoder encoder_;
   Workers workers_;
-  TopicReader reader_;
+  KafkaJournalReader journal_reader_;
   size_t dead_letter_bytes_ = SIZE_MAX;
 
-  std::optional<kafka::GroupSeat> seat_;
-  std::optional<kafka::TransactionalProducer> producer_;  // Goes first, while the seat is held.
+  std::optional<kafka::TransactionalProducer> producer_;
   kafka::Producer::Topic rows_ = nullptr;
   kafka::Producer::Topic journal_ = nullptr;
+  kafka::Producer::Topic shuffle_ = nullptr;
   kafka::Producer::Topic dead_letters_ = nullptr;
 };
 
 }  // namespace
 
-std::string JournalTopic(const std::string& job_name) { return job_name + "-journal"; }
-
-std::unique_ptr<JobLog> AcquireJobLog(const JobLogOptions& options, std::stop_token stop) {
-  std::unique_ptr<KafkaJobLog> log;
-  try {
-    log = std::make_unique<KafkaJobLog>(options);
-  } catch (const Interrupted& unreachable) {
-    if (options.reconnecting || stop.stop_requested()) throw;
-    throw Failure("{}", unreachable.what());
-  }
+std::unique_ptr<JobLog> AcquireJobLog(const JobLogOptions& options, const std::stop_token& stop) {
+  auto log = std::make_unique<KafkaJobLog>(options);
   return log->Acquire(stop) ? std::move(log) : nullptr;
 }
 
 std::unique_ptr<JournalReader> OpenJournalReader(const kafka::ClientOptions& client,
-                                                 const std::string& job_name) {
-  return std::make_unique<KafkaJournalReader>(client, job_name);
+                                                 const std::string& job_name, uint32_t task) {
+  auto journal =
+      std::make_unique<KafkaJournalReader>(client, job_name, task, kafka::Isolation::kCommitted);
+  if (journal->reader().admin().Exists(JournalTopic(job_name))) return journal;
+  throw Failure(
+      "There is no topic {} at {:?}, so the job has no journal. Check name and --brokers.",
+      JournalTopic(job_name), client.brokers);
 }
 
 }  // namespace tiermix

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -25,6 +26,12 @@ struct Destination {
 };
 
 enum class RowFormat : uint8_t { kJson, kCsv, kProtobuf };
+
+inline constexpr std::array<std::string_view, 3> kRowFormatNames = {"json", "csv", "protobuf"};
+
+constexpr std::string_view Name(RowFormat format) {
+  return kRowFormatNames[static_cast<size_t>(format)];
+}
 
 // The final table, or each change to it as it happens.
 enum class Emit : uint8_t { kTable, kChanges };

@@ -53,6 +53,10 @@ void SendRows(const RowBlock& rows, const RowEncoder& encoder, kafka::Producer& 
   if (!messages.empty()) producer.SendAll(topic, messages);
 }
 
+Id BuyerOfKey(std::string_view key, Arena& arena) {
+  return key.empty() || key.size() > Id::kMaxTextBytes ? Id() : Id::FromText(key, arena);
+}
+
 std::unique_ptr<TableWriter> OpenTopicWriter(const OutputOptions& output, const TableShape& shape,
                                              const kafka::ClientOptions& client) {
   return std::make_unique<TopicWriter>(output, shape, client);

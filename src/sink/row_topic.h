@@ -12,6 +12,9 @@ namespace tiermix {
 void SendRows(const RowBlock& rows, const RowEncoder& encoder, kafka::Producer& producer,
               kafka::Producer::Topic topic);
 
+// The null id if `key` can be no buyer's.
+Id BuyerOfKey(std::string_view key, Arena& arena);
+
 // OpenTableWriter, for a topic.
 std::unique_ptr<TableWriter> OpenTopicWriter(const OutputOptions& output, const TableShape& shape,
                                              const kafka::ClientOptions& client);

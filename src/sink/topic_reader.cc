@@ -1,5 +1,6 @@
 #include "sink/topic_reader.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -22,23 +23,12 @@ constexpr auto kMaxSilence = 90s;
 TopicReader::TopicReader(kafka::ClientOptions client, kafka::Isolation isolation)
     : client_(std::move(client)), admin_(client_, isolation) {}
 
-JournalReader::Extent TopicReader::JournalExtent(const std::string& topic) const {
-  const kafka::Watermarks marks = admin_.WatermarksOf(topic, 0);
-  return {marks.low, marks.high};
-}
-
-void TopicReader::ReadJournal(const std::string& topic, int64_t offset,
-                              absl::FunctionRef<bool(const JournalMessage&)> visit) const {
-  const auto [begin, end] = JournalExtent(topic);
-  if (offset < begin || offset > end) {
-    throw Failure(
-        "The journal kafka:{} runs from offset {} to {}, so it cannot be read from {}. Restore a "
-        "snapshot that it reaches, or start with an empty state folder.",
-        topic, begin, end, offset);
-  }
-  Read(topic, {{offset, end}}, [&](const kafka::Event& record) {
-    return visit({record.offset, record.time.value_or(Instant()), record.value.value_or("")});
-  });
+void TopicReader::ReadPartition(kafka::Consumer& consumer, const std::string& topic,
+                                int32_t partition, kafka::Watermarks range, Visit visit) const {
+  std::vector<kafka::Watermarks> ranges(static_cast<size_t>(partition));
+  ranges.push_back(range);
+  Read(consumer, topic, ranges, visit);
+  consumer.Unassign();
 }
 
 void TopicReader::ReadRecords(const std::string& topic, RecordVisitor visit) const {
@@ -54,11 +44,14 @@ void TopicReader::ReadAll(const std::string& topic, Visit visit) const {
   for (int32_t partition = 0; partition < partitions; ++partition) {
     ranges.push_back(admin_.WatermarksOf(topic, partition));
   }
-  Read(topic, ranges, visit);
+  if (std::ranges::all_of(ranges, [](kafka::Watermarks range) { return range.low == range.high; }))
+    return;
+  kafka::Consumer consumer(client_, topic);
+  Read(consumer, topic, ranges, visit);
 }
 
-void TopicReader::Read(const std::string& topic, const std::vector<kafka::Watermarks>& ranges,
-                       Visit visit) const {
+void TopicReader::Read(kafka::Consumer& consumer, const std::string& topic,
+                       const std::vector<kafka::Watermarks>& ranges, Visit visit) const {
   const auto end_of = [&](int32_t partition) {
     return ranges[static_cast<size_t>(partition)].high;
   };
@@ -67,9 +60,7 @@ void TopicReader::Read(const std::string& topic, const std::vector<kafka::Waterm
     if (range.low < range.high) unfinished.push_back(partition);
     ++partition;
   }
-  if (unfinished.empty()) return;
 
-  kafka::Consumer consumer(client_, topic);
   for (const int32_t partition : unfinished) {
     consumer.Assign(partition, ranges[static_cast<size_t>(partition)].low);
   }

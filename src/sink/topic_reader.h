@@ -21,9 +21,9 @@ class TopicReader {
   // With kUncommitted, a read waits for transactions that are open at its start to be settled.
   TopicReader(kafka::ClientOptions client, kafka::Isolation isolation);
 
-  JournalReader::Extent JournalExtent(const std::string& topic) const;
-  void ReadJournal(const std::string& topic, int64_t offset,
-                   absl::FunctionRef<bool(const JournalMessage&)> visit) const;
+  // Up to the end of `range`. The consumer is of that topic, and is left with nothing assigned.
+  void ReadPartition(kafka::Consumer& consumer, const std::string& topic, int32_t partition,
+                     kafka::Watermarks range, Visit visit) const;
 
   // Every partition, from its beginning.
   void ReadAll(const std::string& topic, Visit visit) const;
@@ -34,8 +34,8 @@ class TopicReader {
 
  private:
   // `ranges` is by partition.
-  void Read(const std::string& topic, const std::vector<kafka::Watermarks>& ranges,
-            Visit visit) const;
+  void Read(kafka::Consumer& consumer, const std::string& topic,
+            const std::vector<kafka::Watermarks>& ranges, Visit visit) const;
 
   kafka::ClientOptions client_;
   kafka::Admin admin_;

@@ -30,9 +30,9 @@ kafka::TopicSpec RowTopicSpec(const std::string& name) {
   return {name, kRowPartitions, {{"cleanup.policy", "compact"}}};
 }
 
-kafka::TopicSpec JournalTopicSpec(const std::string& name, int window_days) {
+kafka::TopicSpec JournalTopicSpec(const std::string& name, int window_days, uint32_t tasks = 1) {
   return {name,
-          1,
+          static_cast<int32_t>(tasks),
           {{"cleanup.policy", "delete"},
            {"message.timestamp.type", "LogAppendTime"},
            {"retention.ms", std::to_string(RetentionMs(window_days))},
@@ -88,6 +88,10 @@ void Enforce(const TopicFaults& faults) {
 
 }  // namespace
 
+std::string JournalTopic(const std::string& job_name) { return job_name + "-journal"; }
+
+std::string ShuffleTopic(const std::string& job_name) { return job_name + "-shuffle"; }
+
 TopicFaults JudgeRowTopic(const std::string& name, std::optional<kafka::TopicConfig> told) {
   auto config = Completed(std::move(told), RowTopicSpec(name));
   if (config["cleanup.policy"] == "compact") return {};
@@ -97,14 +101,8 @@ TopicFaults JudgeRowTopic(const std::string& name, std::optional<kafka::TopicCon
               name, config["cleanup.policy"])}};
 }
 
-TopicFaults JudgeJournalTopic(const std::string& name, int32_t partitions,
-                              std::optional<kafka::TopicConfig> told, int window_days) {
-  if (partitions != 1) {
-    return {fmt::format(
-        "The topic {} cannot be this job's journal, which needs exactly one partition. Create it "
-        "anew, or change the job's name.",
-        name)};
-  }
+TopicFaults JudgeJournalTopic(const std::string& name, std::optional<kafka::TopicConfig> told,
+                              int window_days) {
   auto config = Completed(std::move(told), JournalTopicSpec(name, window_days));
   if (const auto changes = ChangesForJournal(config, RetentionMs(window_days)); !changes.empty()) {
     return {fmt::format(
@@ -134,9 +132,23 @@ size_t PrepareRowTopic(const kafka::Admin& admin, const std::string& name) {
   return BatchBytes(config);
 }
 
-size_t PrepareJournalTopic(const kafka::Admin& admin, const std::string& name, int window_days) {
-  const auto config = Prepare(admin, JournalTopicSpec(name, window_days));
-  Enforce(JudgeJournalTopic(name, admin.Partitions(name).value_or(0), config, window_days));
+size_t PrepareJournalTopic(const kafka::Admin& admin, const std::string& name,
+                           const TableShape& shape) {
+  const kafka::TopicSpec wanted = JournalTopicSpec(name, shape.window_days, shape.share.tasks);
+  const auto config = Prepare(admin, wanted);
+  Enforce(JudgeJournalTopic(name, config, shape.window_days));
+  admin.GrowTo(name, wanted.partitions);
+  return BatchBytes(config);
+}
+
+size_t PrepareShuffleTopic(const kafka::Admin& admin, const std::string& name,
+                           const TableShape& shape) {
+  // A parcel is wanted only until it is read, so this is how long a job may stand still.
+  constexpr std::chrono::milliseconds kRetention = std::chrono::days(14);
+  kafka::TopicSpec wanted = JournalTopicSpec(name, shape.window_days, shape.share.tasks);
+  wanted.config["retention.ms"] = std::to_string(kRetention.count());
+  const auto config = Prepare(admin, wanted);
+  admin.GrowTo(name, wanted.partitions);
   return BatchBytes(config);
 }
 

@@ -7,10 +7,15 @@
 #include <vector>
 
 #include "kafka/admin.h"
+#include "model/table_shape.h"
 
 // The topics that tiermix writes. Each Prepare creates one if it is missing, checks it if not, and
-// never changes it. It returns how many bytes of records it is sure to accept in one batch.
+// never changes its settings. It returns how many bytes of records it is sure to accept in one
+// batch.
 namespace tiermix {
+
+std::string JournalTopic(const std::string& job_name);
+std::string ShuffleTopic(const std::string& job_name);
 
 // What is wrong with a topic as it stands.
 struct TopicFaults {
@@ -20,13 +25,17 @@ struct TopicFaults {
 
 // `told` is what Admin::ConfigOf gave. Settings that it lacks are taken on trust.
 TopicFaults JudgeRowTopic(const std::string& name, std::optional<kafka::TopicConfig> told);
-TopicFaults JudgeJournalTopic(const std::string& name, int32_t partitions,
-                              std::optional<kafka::TopicConfig> told, int window_days);
+TopicFaults JudgeJournalTopic(const std::string& name, std::optional<kafka::TopicConfig> told,
+                              int window_days);
 
 size_t PrepareRowTopic(const kafka::Admin& admin, const std::string& name);
 
-// Throws UsageError if the topic is unfit, as it is with a retention too short for the window.
-size_t PrepareJournalTopic(const kafka::Admin& admin, const std::string& name, int window_days);
+// These two have a partition for each task, and are given more if need be. The first throws
+// UsageError if the topic is unfit, as it is with a retention too short for the window.
+size_t PrepareJournalTopic(const kafka::Admin& admin, const std::string& name,
+                           const TableShape& shape);
+size_t PrepareShuffleTopic(const kafka::Admin& admin, const std::string& name,
+                           const TableShape& shape);
 
 size_t PrepareDeadLetterTopic(const kafka::Admin& admin, const std::string& name, int window_days);
 

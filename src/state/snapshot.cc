@@ -16,6 +16,7 @@
 #include "state/pinned_copy.h"
 #include "state/state.h"
 #include "state/state_folder.h"
+#include "state/task_folders.h"
 
 namespace tiermix {
 namespace {
@@ -69,7 +70,8 @@ SnapshotInfo Describe(const fs::path& path, const Manifest& manifest) {
                     .created = Instant(Duration(manifest.created())),
                     .checkpoint_time = Instant(Duration(manifest.checkpoint_time())),
                     .live_trades = manifest.live_trades(),
-                    .routine = manifest.routine()};
+                    .routine = manifest.routine(),
+                    .share = {manifest.task(), std::max(manifest.tasks(), 1U)}};
   for (const Manifest::File& file : manifest.files()) info.bytes += file.bytes();
   return info;
 }
@@ -83,6 +85,8 @@ Manifest StartManifest(const fs::path& state, const PinnedCopy& copy, Instant no
   Manifest manifest;
   manifest.set_created(now.time_since_epoch().count());
   manifest.set_checkpoint_time(progress->checkpoint_time());
+  manifest.set_task(progress->settings().task());
+  manifest.set_tasks(progress->settings().tasks());
   for (const auto& [day, trades] : progress->day_trades()) {
     manifest.set_live_trades(manifest.live_trades() + trades);
   }
@@ -142,6 +146,17 @@ SnapshotInfo CreateRoutineSnapshot(const fs::path& state, const fs::path& folder
   return Create(state, folder / name, now, earlier.empty() ? fs::path() : earlier.back().path);
 }
 
+std::vector<SnapshotInfo> SnapshotsAt(const fs::path& path) {
+  std::vector<Share> shares = TaskFoldersIn(path);
+  if (shares.empty()) shares.emplace_back();
+  std::vector<SnapshotInfo> snapshots;
+  for (const Share share : shares) {
+    const fs::path own = TaskFolder(path, share);
+    snapshots.push_back(Describe(own, ReadManifest(own)));
+  }
+  return snapshots;
+}
+
 void CheckSnapshot(const fs::path& snapshot) {
   const Manifest manifest = ReadManifest(snapshot);
   for (const Manifest::File& file : manifest.files()) {
@@ -158,8 +173,12 @@ SnapshotInfo RestoreSnapshot(const fs::path& from, const fs::path& state) {
                      state.string());
   }
   CheckSnapshot(from);
+  return RestoreSnapshot(from, StateFolder(state));
+}
+
+SnapshotInfo RestoreSnapshot(const fs::path& from, const StateFolder& held) {
+  const fs::path& state = held.path();
   const Manifest manifest = ReadManifest(from);
-  const StateFolder held(state);
   const TempFolder draft(state / kUnfinishedPrefix);
   fs::create_directory(StateFolder::StoreFolder(draft.path()));
   for (const Manifest::File& file : manifest.files()) {
@@ -169,7 +188,7 @@ SnapshotInfo RestoreSnapshot(const fs::path& from, const fs::path& state) {
     Sync(copy);
   }
   Sync(StateFolder::StoreFolder(draft.path()));
-  fs::rename(StateFolder::FormatFile(draft.path()), StateFolder::FormatFile(state));
+  StateFolder::DeleteStore(state);
   fs::rename(StateFolder::StoreFolder(draft.path()), StateFolder::StoreFolder(state));
   Sync(state);
   return Describe(from, manifest);

@@ -44,10 +44,11 @@ StateFolder::StateFolder(fs::path path) : path_(std::move(path)) {
 
 StateFolder::~StateFolder() { close(lock_); }
 
-void StateFolder::DeleteStore() const {
-  const fs::path doomed = path_ / "rocksdb.deleted";
+void StateFolder::DeleteStore(const fs::path& path) {
+  if (!fs::exists(StoreFolder(path))) return;
+  const fs::path doomed = path / "rocksdb.deleted";
   fs::remove_all(doomed);
-  fs::rename(StoreFolder(path_), doomed);
+  fs::rename(StoreFolder(path), doomed);
   fs::remove_all(doomed);
 }
 

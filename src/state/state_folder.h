@@ -39,10 +39,12 @@ class StateFolder {
     return path / "SNAPSHOT";
   }
 
-  // Deletes the store, which must be closed, in one step.
-  void DeleteStore() const;
+  const std::filesystem::path& path() const { return path_; }
 
-  // Made on first use. Older instances' names sort first.
+  // Deletes the store in one step. The caller holds the folder, and has closed the store.
+  static void DeleteStore(const std::filesystem::path& path);
+
+  // Made on first use.
   std::string InstanceId() const;
 
  private:

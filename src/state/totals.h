@@ -39,12 +39,6 @@ struct alignas(64) BuyerTotals {
   void Assign(PackedTotals totals, Arena& arena);
 };
 
-// The sum of pay_cnt over some buyers.
-struct PayCounts {
-  int64_t all = 0;
-  int64_t unrated = 0;
-};
-
 // One shard of buyers. A change to a buyer who is not in memory reads nothing; what the store holds
 // is added only when the row is wanted.
 //

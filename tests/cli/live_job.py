@@ -5,7 +5,7 @@ import shutil
 import time
 from datetime import UTC, datetime
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from recount import parse_records, recount
@@ -105,6 +105,14 @@ class LiveJob:
             daemon = self.start(more)
             wait_until(lambda: consumer.get_watermark_offsets(first, 30)[1] > 0, pause=0.002)
             daemon.kill()
+
+    def delete_records(self, topic):
+        ends = [TopicPartition(topic, p, OFFSET_END) for p in self.topics.partitions(topic)]
+        finish(self.admin.delete_records(ends))
+
+    def delete_topic(self, topic):
+        finish(self.admin.delete_topics([topic]))
+        wait_until(lambda: not self.topics.partitions(topic))
 
     def lose_disk(self):
         shutil.rmtree(self.tiermix.folder / "st")

@@ -4,7 +4,7 @@ import json
 import signal
 
 import pytest
-from confluent_kafka import OFFSET_END, Producer, TopicPartition
+from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions, NewTopic
 
 from live_job import QUICK, Daemon, LiveJob, finish, now, wait_until
@@ -14,16 +14,6 @@ from recount import DAY_MS, parse_rows, recount
 @pytest.fixture
 def job(tiermix, topics):
     return LiveJob(tiermix, topics)
-
-
-def delete_records(job, topic):
-    ends = [TopicPartition(topic, p, OFFSET_END) for p in job.topics.partitions(topic)]
-    finish(job.admin.delete_records(ends))
-
-
-def delete_topic(job, topic):
-    finish(job.admin.delete_topics([topic]))
-    wait_until(lambda: not job.topics.partitions(topic))
 
 
 def json_lines(records):
@@ -65,7 +55,7 @@ def test_with_no_disk_and_no_trades_it_rebuilds_and_mends_only_wrong_rows(job, t
     buyer = next(iter(job.rows()))
     topics.send(topics.rows, [(key, json.dumps({"buyer_id": key})) for key in (buyer, "stray")])
     published = len(topics.read(topics.rows))
-    delete_records(job, topics.trades)
+    job.delete_records(topics.trades)
     job.lose_disk()
     job.run()
     assert topics.table() == job.rows()
@@ -156,20 +146,20 @@ def test_replay_has_the_window_and_levels_of_its_time(job, tiermix, topics):
 
 def lose_unread_records(job):
     job.add_input()
-    delete_records(job, job.topics.trades)
+    job.delete_records(job.topics.trades)
 
 
 def recreate_and_refill_trades(job):
     topic = job.topics.trades
     partitions = len(job.topics.partitions(topic))
-    delete_topic(job, topic)
+    job.delete_topic(topic)
     finish(job.admin.create_topics([NewTopic(topic, partitions)]))
     trades = [job.new_trade(f"b{number}") for number in range(2 * len(job.trades))]
     job.topics.send(topic, [(trade["buyer_id"], json.dumps(trade)) for trade in trades])
 
 
 def delete_journal(job):
-    delete_topic(job, f"{job.topics.name}-journal")
+    job.delete_topic(f"{job.topics.name}-journal")
 
 
 @pytest.mark.parametrize(
@@ -209,7 +199,7 @@ def test_a_journal_deleted_after_a_clean_stop_is_written_again(job, topics):
     delete_journal(job)
     job.run()
     job.lose_disk()
-    delete_records(job, topics.trades)
+    job.delete_records(topics.trades)
     job.add_input()
     job.run()
     assert topics.table() == job.rows()

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from live_job import QUICK, LiveJob, finish, wait_until
+from live_job import QUICK, LiveJob
 from recount import make_table, parse_rows
 
 FILES = {
@@ -70,8 +70,7 @@ def test_a_new_job_does_not_inherit_the_trades_of_another_with_its_name(job, tie
 
 def test_a_deleted_output_topic_is_filled_again(job, topics):
     job.run()
-    finish(job.admin.delete_topics([topics.rows]))
-    wait_until(lambda: not topics.partitions(topics.rows))
+    job.delete_topic(topics.rows)
     job.run()
     assert topics.table() == job.rows()
 

@@ -7,6 +7,7 @@
 
 #include "engine/simulated_world.h"
 #include "operators/journal_draft.h"
+#include "operators/packed_records.h"
 #include "operators/settings.h"
 #include "state/posting.h"
 
@@ -83,7 +84,7 @@ class CommitChecker {
     ReadImages(part.trade_images(), /*filed=*/false, epoch);
     const std::string_view trades = part.trades();
     for (const char* in = trades.begin(); in != trades.end();) {
-      epoch.journaled.push_back(Note(TakeJournaledTrade(in), epoch));
+      epoch.journaled.push_back(Note(TakeTrade(in), epoch));
     }
   }
 

@@ -209,9 +209,11 @@ class LazyWork final : public Background {
   std::exception_ptr error_;
 };
 
-class FakeEnvironment final : public Environment {
+class FakeEnvironment : public Environment {
  public:
-  FakeEnvironment(World& world, const JobOptions& options) : Environment(options), world_(world) {}
+  FakeEnvironment(World& world, const JobOptions& options) : Environment(options), world_(world) {
+    Give({.duty = Orders::Duty::kHold});
+  }
 
   const Clock& clock() override { return world_; }
   void Sleep(Duration duration) override { world_.now += duration; }
@@ -223,8 +225,7 @@ class FakeEnvironment final : public Environment {
                                    const Workers& /*workers*/) override {
     return std::make_unique<FakeInput>(world_, bookmarks);
   }
-  std::unique_ptr<JobLog> AcquireLog(const std::string& /*instance_id*/,
-                                     const std::stop_token& /*stop*/) override {
+  std::unique_ptr<JobLog> AcquireLog(const std::stop_token& /*stop*/) override {
     return std::make_unique<FakeLog>(world_, options().shape);
   }
 

@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include "engine/commit_checker.h"
+#include "engine/heights.h"
 #include "engine/job.h"
 #include "engine/journal_replay.h"
 #include "engine/simulated_world.h"
@@ -28,8 +29,6 @@ struct Tally {
 class Simulation {
  public:
   Simulation(uint64_t seed, Tally& tally) : tally_(tally), world_(seed) {
-    // In a rising market counts are positive, levels only go up and nothing expires, so a row that
-    // goes back shows as a smaller one.
     rising_ = dice_.OneIn(3);
     market_ = {dice_.Pick({8, 80}), dice_.Pick({3, 25}), rising_ ? 90 : dice_.Pick({2, 5, 35})};
     options_.shape.window_days = market_.window_days;
@@ -88,7 +87,7 @@ class Simulation {
                      .hot_buyers = dice_.Pick({2, 20, 10'000})};
     options_.state.checkpoint_every = dice_.Pick({1s, 2s, 100'000s});
     FakeEnvironment environment(world_, options_);
-    Limits& limits = environment.limits();
+    Limits& limits = environment.process_limits();
     limits.table_bytes = dice_.Pick<size_t>({150'000, 100'000'000});
     limits.entry_bytes = dice_.Pick<size_t>({1500, 1'000'000});
     limits.transaction_rows = dice_.Pick<size_t>({40, 1'000'000});
@@ -184,22 +183,8 @@ class Simulation {
 
   // What a read_committed reader sees.
   void Observe(const Transaction& transaction) {
-    const auto rank = [](const Cells& cells) {
-      std::pair<int64_t, int64_t> sums;
-      for (const auto& [bucket, cell] : cells) {
-        sums.first += cell.count;
-        sums.second += cell.count * static_cast<int>(bucket);
-      }
-      return sums;
-    };
     for (const RowBlock& rows : transaction.rows) {
-      rows.ForEach([&](const Row& row) {
-        if (!rising_) return;
-        const auto now = rank(Unpack(row.totals));
-        const auto before = std::exchange(ranks_[row.buyer.ToString()], now);
-        EXPECT_TRUE(now.first >= before.first && now.second >= before.second)
-            << "the row of " << row.buyer.ToString() << " went back";
-      });
+      if (rising_) heights_.ExpectNoneFalls(rows);
       Merge(rows, world_.output);
     }
 
@@ -289,7 +274,7 @@ class Simulation {
     FakeEnvironment environment(world_, options_);
     Workspace workspace(environment, folder_.path() / "replay");
     FakeLog journal(world_, options_.shape);
-    ReplayTo(FindLastEntry(journal, {}, moment_.time).value(), journal, workspace);
+    ReplayTo(FindLastEntry(journal, {.until = moment_.time}).value(), journal, workspace);
     Table replayed;
     for (size_t shard = 0; shard < kShards; ++shard) {
       RowBlock rows;
@@ -319,7 +304,7 @@ class Simulation {
   std::map<std::string, int> levels_;
   std::map<std::string, int> bad_records_;
   std::map<std::string, Day> partial_updates_;  // By position.
-  std::map<std::string, std::pair<int64_t, int64_t>> ranks_;
+  Heights heights_;
   int moments_ = 0;
   Moment moment_;  // One of them, at random.
 };

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "ingest/ingest_fixture.h"
+#include "ingest/job_bookmarks.h"
 #include "tiermix/events.pb.h"
 
 namespace tiermix::test {

@@ -1,5 +1,6 @@
 // Topics, on a real broker.
 #include "ingest/ingest_fixture.h"
+#include "ingest/job_bookmarks.h"
 #include "kafka/mock_cluster.h"
 #include "kafka/transactional_producer.h"
 #include "support/broker.h"

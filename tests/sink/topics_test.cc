@@ -1,7 +1,8 @@
+#include "sink/topics.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <future>
 #include <map>
 
 #include "kafka/group_seat.h"
@@ -72,22 +73,17 @@ std::string FinalFailure(Call call) {
   return "";
 }
 
-bool Holds(JobLog& log) {
-  try {
-    log.CheckHeld();
-    return true;
-  } catch (const Failure&) {
-    return false;
-  }
-}
-
 class JobLogTest : public testing::Test {
  protected:
-  std::unique_ptr<JobLog> Acquire(const std::string& instance = "a",
-                                  std::stop_token stop = {}) const {
-    JobLogOptions own = options_;
-    own.instance_id = instance;
-    return AcquireJobLog(own, std::move(stop));
+  std::unique_ptr<JobLog> Acquire() {
+    if (!seat_) {
+      admin_.CreateIfMissing({name_ + "-seats", 1});
+      seat_.emplace(Broker(), kafka::GroupSeat::Claim{name_, name_ + "-seats", 1, "a", "test"});
+      EXPECT_TRUE(Eventually([&] { return !seat_->partitions().empty(); }));
+    }
+    options_.seat_id = "a";
+    options_.seat_lost = seat_->lost();
+    return AcquireJobLog(options_, {});
   }
 
   std::unique_ptr<kafka::MockCluster> UseMockCluster() {
@@ -102,6 +98,7 @@ class JobLogTest : public testing::Test {
   const std::string rows_ = name_ + "-rows";
   const std::string journal_ = JournalTopic(name_);
   const std::string letters_ = name_ + "-dead-letter";
+  std::optional<kafka::GroupSeat> seat_;
   JobLogOptions options_{.client = Broker(),
                          .name = name_,
                          .output = {.target = {Destination::Kind::kTopic, rows_},
@@ -160,9 +157,26 @@ TEST_F(JobLogTest, MakesItsTopicsAndRefusesAnUnfitJournal) {
   options_.shape.window_days = 90;
   EXPECT_THAT([&] { Acquire(); }, testing::ThrowsMessage<UsageError>(HasSubstr("retention.ms")));
 
-  options_.shape.window_days = 7;
-  admin_.GrowTo(journal_, 2);
-  EXPECT_THAT([&] { Acquire(); }, testing::ThrowsMessage<UsageError>(HasSubstr("one partition")));
+  options_.shape = {.window_days = 7, .share = {2, 3}};
+  Acquire();
+  EXPECT_EQ(admin_.Partitions(journal_), 3);
+  EXPECT_EQ(admin_.Partitions(ShuffleTopic(name_)), 3);
+}
+
+TEST_F(JobLogTest, OneOfSeveralTasksKeepsToItsOwnJournalAndBuyers) {
+  options_.shape.share = {1, 2};
+  const auto log = Acquire();
+  uint64_t others = 0;
+  while (options_.shape.share.Has(Id::FromNumber(others))) ++others;
+  Transaction transaction = Changing(test::NumberedRows(others, 1));
+  transaction.parcels = {{0, "for the first"}};
+  log->Commit(transaction);
+
+  EXPECT_TRUE(log->OutputIsEmpty());
+  EXPECT_THAT(Journal(*log), ElementsAre("entry"));
+  EXPECT_THAT(Journal(*OpenJournalReader(Broker(), name_, 0)), IsEmpty());
+  EXPECT_THAT(ReadBack(ShuffleTopic(name_)),
+              ElementsAre(testing::Field(&test::Record::value, "for the first")));
 }
 
 TEST_F(JobLogTest, WhatADeadHolderLeftOpenIsSettledAndNeverRead) {
@@ -190,42 +204,13 @@ TEST_F(JobLogTest, AFencedHolderCommitsNothing) {
   EXPECT_THAT(ReadBack(rows_), IsEmpty());
 }
 
-TEST_F(JobLogTest, ASecondProcessWaitsUntilTheHolderStops) {
-  // No session runs out in this test, and the group would favour the waiters' ids.
-  options_.client.properties["session.timeout.ms"] = "120000";
-  auto holder = Acquire("z");
-  const std::stop_source stop;
-  auto waiter = std::async(std::launch::async, [&] { return Acquire("a"); });
-  auto quitter = std::async(std::launch::async, [&] { return Acquire("b", stop.get_token()); });
-  EXPECT_EQ(waiter.wait_for(1s), std::future_status::timeout);
-  stop.request_stop();
-  EXPECT_EQ(quitter.get(), nullptr);
-
-  holder->Commit(Changing({}, {"held"}));
-  holder.reset();
-  ASSERT_EQ(waiter.wait_for(30s), std::future_status::ready);
-  EXPECT_THAT(Journal(*waiter.get()), ElementsAre("held"));
-}
-
-TEST_F(JobLogTest, TheSameInstanceTakesItsTaskBackAtOnce) {
-  const auto before = Acquire("a");
-  auto after = Acquire("a");
-  EXPECT_TRUE(Eventually([&] { return !Holds(*before); }));
-  EXPECT_THAT(FinalFailure([&] { before->CheckHeld(); }), HasSubstr("copy of this state"));
-  after->Commit(Changing({}));
-}
-
-TEST_F(JobLogTest, ARebalanceCostsTheTaskOnlyIfItGoesToAnother) {
-  const auto log = Acquire("m");
-  const kafka::GroupSeat later(Broker(), name_, "z", journal_);
-  ASSERT_TRUE(Eventually([&] { return admin_.MembersOf(name_).size() == 2; }));
-  std::this_thread::sleep_for(2s);  // Two heartbeats.
-  log->Commit(Changing({}));
-  EXPECT_FALSE(later.granted());
-
-  const kafka::GroupSeat earlier(Broker(), name_, "a", journal_);
-  EXPECT_TRUE(Eventually([&] { return earlier.granted() && !Holds(*log); }));
+TEST_F(JobLogTest, WithoutItsSeatItNeitherCommitsNorFences) {
+  const auto log = Acquire();
+  seat_.reset();
   EXPECT_THROW(log->Commit(Changing({})), Interrupted);
+
+  options_.seat_lost = {};  // As for a process that was frozen, and has yet to notice.
+  EXPECT_THROW(AcquireJobLog(options_, {}), Interrupted);
 }
 
 TEST_F(JobLogTest, AnOversizedDeadLetterIsCutToTheTopicsLimit) {
@@ -262,15 +247,6 @@ TEST_F(JobLogTest, WorksOnTheMockClusterAndIsInterruptedWhenItGoes) {
 
   mock.reset();
   EXPECT_THROW(log->Commit(transaction), Interrupted);
-}
-
-TEST_F(JobLogTest, AnUnreachableBrokerIsFinalOnlyAtTheFirstStart) {
-  UseMockCluster();
-  JobLogOptions again = options_;
-  again.reconnecting = true;
-  auto retry = std::async(std::launch::async, AcquireJobLog, again, std::stop_token());
-  EXPECT_THAT(FinalFailure([&] { Acquire(); }), HasSubstr("--brokers"));
-  EXPECT_THROW(retry.get(), Interrupted);
 }
 
 TEST_F(JobLogTest, AJournalReaderCreatesNothing) {

@@ -79,6 +79,16 @@ function showWorkers({ workers }) {
   fill("workers", rows.length > 0 ? barRows(rows) : note("The task is not running."));
 }
 
+function showTasks({ tasks }) {
+  byId("tasks-card").hidden = tasks.length < 2;
+  const place = ({ here, host, url, phase, trades }) => {
+    if (here) return `here · ${phase.replace("_", " ")} · ${counted(trades, "trade")}`;
+    if (host === null) return "between processes";
+    return url === null ? host : `${host} · ${url}`;
+  };
+  fill("tasks", ...facts(Object.fromEntries(tasks.map((one) => [`Task ${one.task}`, place(one)]))));
+}
+
 function showPartitions({ lag }) {
   const behind = lag.partitions.filter((one) => one.lag > 0);
   const rows = behind
@@ -122,6 +132,6 @@ function showState({ window, sellers, memory, disk, checkpoint, snapshot }) {
 }
 
 export function showStatus(status) {
-  const panels = [showHead, showHotSellers, showSweeps, showWorkers, showPartitions, showRejects, showState];
+  const panels = [showHead, showTasks, showHotSellers, showSweeps, showWorkers, showPartitions, showRejects, showState];
   for (const show of panels) show(status);
 }

@@ -31,8 +31,10 @@ export async function showBuyer(id, window) {
   const search = ++searches;
   let shown;
   try {
-    const { rows } = await get(`v1/buyers?${new URLSearchParams({ id })}`, PATIENCE_MS);
-    shown = rows.length > 0 ? drawMix(rows[0], window) : [note(`${id} has no trade in the window.`)];
+    const { rows, elsewhere = [] } = await get(`v1/buyers?${new URLSearchParams({ id })}`, PATIENCE_MS);
+    const [other] = elsewhere;
+    const absence = other ? `is in task ${other.task}. Ask ${other.url ?? other.host ?? "again shortly"}` : "has no trade in the window";
+    shown = rows.length > 0 ? drawMix(rows[0], window) : [note(`${id} ${absence}.`)];
   } catch (error) {
     shown = [note(error.message)];
   }

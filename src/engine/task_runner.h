@@ -1,0 +1,41 @@
+#pragma once
+
+#include <future>
+#include <stop_token>
+
+#include "engine/run_job.h"
+#include "engine/status_board.h"
+#include "engine/workspace.h"
+
+namespace tiermix {
+
+// One task of a process, open on its folder, and the thread that runs it under the process's
+// orders. Destroying it stops it.
+class TaskRunner {
+ public:
+  // `running` is as in Orders.
+  TaskRunner(JobOptions options, size_t running);
+  ~TaskRunner() { RequestStop(); }
+
+  // Until Start.
+  Workspace& workspace() { return *workspace_; }
+
+  // It stops too when `hooks` say so. Its statuses, the last one included, go to `board`.
+  void Start(const RunHooks& hooks, StatusBoard& board);
+  void Give(Orders orders) { environment_.Give(std::move(orders)); }
+  void RequestStop() { stop_.request_stop(); }
+  bool stopping() const { return stop_.stop_requested(); }
+
+  // These two throw what the task threw.
+  bool Ended() const;
+  void Await() const { thread_.get(); }
+
+ private:
+  JobOptions options_;
+  Environment environment_;
+  std::optional<Workspace> workspace_;
+  std::stop_source stop_;
+  std::shared_future<void> thread_;
+};
+
+}  // namespace tiermix
