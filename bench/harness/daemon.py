@@ -30,9 +30,13 @@ class Daemon:
             self._log_start = log.tell()
             self._process = subprocess.Popen([TIERMIX, "run", *self._arguments, *more], stderr=log)
 
-    def stop(self) -> None:
+    def terminate(self) -> None:
         assert self._process is not None
         self._process.terminate()
+
+    def stop(self) -> None:
+        assert self._process is not None
+        self.terminate()
         if self._process.wait(PATIENCE_S) != 0:
             sys.exit(f"tiermix exited {self._process.returncode}. See {self._log}.")
 

@@ -1,4 +1,4 @@
-"""A load under which no buyer's row can fall, and a reader that holds tiermix to that."""
+"""A load under which each row can move only one way, and a reader that holds tiermix to that."""
 
 import json
 import random
@@ -18,6 +18,7 @@ COLUMNS = [f"pay_{what}_90day_{bucket}" for what in ("cnt", "amt") for bucket in
 
 BUYERS = 30_000
 SMALL_SELLERS = 2_000
+FADING, FADING_BUYERS = "fading", 20_000  # Their trades expire, and they make no new ones.
 WITNESSES = 32  # A big seller's buyers who trade with no other, and so show how far its sweep is.
 TRADES_A_TICK = 100
 TICK_S = 0.05
@@ -72,26 +73,57 @@ class Feed:
         for (buyer, seller), count in self._counts.items():
             table[buyer][self._buckets[seller]] += count
             table[buyer][self._buckets[seller] + len(BUCKETS)] += self._amounts[buyer, seller]
-        return dict(table)
+        return {buyer: row for buyer, row in table.items() if any(row)}
 
     def _small_seller(self) -> str:
         return f"small{self._random.randrange(SMALL_SELLERS)}"
 
-    def _trade(self, buyer: str, seller: str) -> None:
+    def _lasting_time(self) -> int:
+        """Well inside the window, so that a midnight expires nothing."""
+        return time.time_ns() // 10**6 - self._random.randrange(80 * DAY_MS)
+
+    def _trade(self, buyer: str, seller: str, ts: int | None = None) -> tuple[int, int]:
         count, amount = self._random.randint(1, 3), self._random.randint(1, 500)
-        # Well inside the window, so that a midnight expires nothing.
-        ts = time.time_ns() // 10**6 - self._random.randrange(80 * DAY_MS)
+        ts = ts or self._lasting_time()
         trade = {"buyer_id": buyer, "seller_id": seller, "ts": ts}
         self._producer.produce(TRADES, json.dumps(trade | {"pay_cnt": count, "amount": amount}))
         self._counts[buyer, seller] += count
         self._amounts[buyer, seller] += amount
         self.trades += 1
+        return count, amount
 
     def _promote(self, seller: str) -> None:
         if self._buckets[seller] + 1 < len(BUCKETS):
             self._buckets[seller] += 1
             record = {"seller_id": seller, "sale_level": BUCKETS[self._buckets[seller]]}
             self._producer.produce(SELLERS, json.dumps(record), key=seller)
+
+
+class ExpiringFeed(Feed):
+    """For an event clock. Each fading buyer has one trade on each of the window's first `days`."""
+
+    def __init__(self, brokers: str, seed: int, big_sellers: int, days: int) -> None:
+        self._today = time.time_ns() // 10**6 // DAY_MS - days
+        super().__init__(brokers, seed, big_sellers)
+        self._fading: list[list[tuple[str, str, int, int]]] = []
+        for day in range(self._today - 89, self._today - 89 + days):
+            self._fading.append([])
+            for buyer in (f"{FADING}{number}" for number in range(FADING_BUYERS)):
+                seller = self._random.choice((*self.big_sellers, self._small_seller()))
+                self._fading[-1].append((buyer, seller, *self._trade(buyer, seller, day * DAY_MS)))
+
+    def next_day(self) -> None:
+        with self._lock:
+            if not self._fading:
+                return
+            self._today += 1
+            self._trade("0", self.big_sellers[0])
+            for buyer, seller, count, amount in self._fading.pop(0):
+                self._counts[buyer, seller] -= count
+                self._amounts[buyer, seller] -= amount
+
+    def _lasting_time(self) -> int:
+        return self._today * DAY_MS
 
 
 @dataclass(frozen=True)
@@ -115,6 +147,8 @@ class Reader:
         self.rows = 0
         self.last_written = 0.0  # When tiermix wrote the newest row seen, in epoch seconds.
         self.dead_letters: list[str] = []
+        self.fading = False  # Set it once the fading buyers' rows are whole.
+        self.expired = 0  # Times that one of those has fallen.
         reading = {"isolation.level": "read_committed", "fetch.wait.max.ms": 20}
         alone = {"group.id": "unused", "enable.auto.commit": False, "fetch.queue.backoff.ms": 20}
         self._consumer = Consumer(client(brokers) | reading | alone)
@@ -150,15 +184,19 @@ class Reader:
     def _check(self, message: Message) -> None:
         buyer = (message.key() or b"").decode()
         value = message.value()
-        if value is None:
-            raise RuntimeError(f"the row of buyer {buyer} was deleted")
-        fields = json.loads(value)
+        fields = json.loads(value) if value else defaultdict(int)
         row = [fields[column] for column in COLUMNS]
-        if earlier := self.table.get(buyer):
-            before, after = Height.of(earlier), Height.of(row)
-            if after.count < before.count or after.weight < before.weight:
-                raise RuntimeError(f"the row of buyer {buyer} went back from {earlier} to {row}")
-        self.table[buyer] = row
+        earlier = self.table.pop(buyer, [0] * len(COLUMNS))
+        before, after = Height.of(earlier), Height.of(row)
+        if self.fading and buyer.startswith(FADING):
+            self.expired += after.count < before.count
+            went_back = after.count > before.count
+        else:
+            went_back = after.count < before.count or after.weight < before.weight
+        if went_back:
+            raise RuntimeError(f"the row of buyer {buyer} went back from {earlier} to {row}")
+        if value:
+            self.table[buyer] = row
         self.rows += 1
         self.last_written = max(self.last_written, message.timestamp()[1] / 1000)
 

@@ -1,4 +1,4 @@
-"""The short form of bench/soak, which restarts a broker of its own."""
+"""The short forms of bench/soak and bench/cluster_soak, each with a broker of its own."""
 
 import os
 import subprocess
@@ -7,14 +7,15 @@ from pathlib import Path
 
 import pytest
 
-SOAK = Path(__file__).parents[2] / "bench/soak.py"
+BENCH = Path(__file__).parents[2] / "bench"
 
 
 @pytest.mark.usefixtures("topics")  # Skipped wherever the other tests of Kafka are.
-def test_no_row_goes_back_under_every_kind_of_fault(tiermix):
+@pytest.mark.parametrize("soak", ["soak.py", "cluster_soak.py"])
+def test_no_row_goes_back_under_every_kind_of_fault(tiermix, soak):
     log = tiermix.folder / "tiermix.log"
     done = subprocess.run(
-        [sys.executable, "-B", SOAK, "--short", "--log", log],
+        [sys.executable, "-B", BENCH / soak, "--short", "--log", log],
         env=os.environ | {"TIERMIX_BINARY": str(tiermix.binary)},
         check=False,
     )

@@ -67,11 +67,11 @@ def test_snapshot_restores(stored):
     assert parse_rows(stored("export --state back").stdout) == table()
 
 
-def replay(tiermix, topics, messages, status=0):
+def replay(tiermix, topics, messages):
     journal = f"{topics.name}-journal"
     topics.create(journal)
     topics.send(journal, [(None, message) for message in messages])
-    return tiermix(f"replay --brokers {topics.brokers} --set name={topics.name} --output -", status)
+    return tiermix(f"replay --brokers {topics.brokers} --set name={topics.name} --output -")
 
 
 def test_journal_replays(tiermix, topics):
@@ -89,9 +89,10 @@ def test_journal_replays(tiermix, topics):
     ],
     ids=["tombstone", "text", "cut", "format", "altered"],
 )
-def test_a_journal_message_that_tiermix_did_not_write_is_named(tiermix, topics, stranger):
-    done = replay(tiermix, topics, [JOURNAL[0], stranger, *JOURNAL[1:]], status=1)
-    assert "offset 1 that tiermix did not write" in done.stderr
+def test_a_journal_message_that_tiermix_did_not_write_is_named_and_passed_over(tiermix, topics, stranger):
+    done = replay(tiermix, topics, [JOURNAL[0], stranger, *JOURNAL[1:]])
+    assert "offset 1 of the journal, which tiermix did not write" in done.stderr
+    assert parse_rows(done.stdout) == table()
 
 
 def test_a_newer_format_is_refused(stored):

@@ -220,7 +220,7 @@ TEST_F(ConfigTest, BadSettingsSayWhatToDo) {
       {{"kafka.properties.x=${TIERMIX_TEST_UNSET}"}, "TIERMIX_TEST_UNSET, which is not set"},
       {{"trades.where.status=[]"}, "no trade would count"},
       {{"sellers.epoch=china"}, "utc"},
-      {{"cluster.tasks=2"}, "not supported by this version"},
+      {{"cluster.tasks=65"}, "1 to 64"},
       {{"http.listen=localhost"}, "such as 127.0.0.1:9480"},
       {{"http.listen=127.0.0.1:65536"}, "such as 127.0.0.1:9480"},
       {{"http.token=short"}, "at least 16"},
