@@ -15,7 +15,7 @@ if(TIERMIX_FUZZ)
 endif()
 
 if(TIERMIX_SANITIZE)
-  add_compile_options(-fsanitize=${TIERMIX_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=${TIERMIX_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${TIERMIX_SANITIZE})
 endif()
 

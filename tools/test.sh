@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs, builds, and runs all the tests against a broker of their own.
 # Usage: tools/test.sh [CTEST OPTION]...    (such as -R config)
+# TIERMIX_SANITIZE is as for tools/build.sh.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -26,4 +27,6 @@ if ! tools/kafka.sh start; then
   exit 1
 fi
 
-ctest --test-dir build --output-on-failure --no-tests=error --timeout 1800 "$@"
+sanitizers=${TIERMIX_SANITIZE:-}
+export TSAN_OPTIONS=${TSAN_OPTIONS:-"ignore_noninstrumented_modules=1"}
+ctest --test-dir "build${sanitizers:+-${sanitizers%%,*}}" --output-on-failure --no-tests=error --timeout 1800 "$@"

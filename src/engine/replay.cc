@@ -73,14 +73,14 @@ void FollowJournal(const proto::Closing& lead, const JobOptions& options,
                      calendar.Format(time_of(own)));
   }
   const proto::Lineage& job = lead.lineage();
-  const auto journal = OpenJournalReader(options.kafka, job.name(), options.shape.share.task);
+  const auto journal = OpenJournalReader(options.kafka, options.name, options.shape.share.task);
   const std::optional<proto::Closing> last =
       options.shape.share.leads() ? lead
                                   : FindLastEntry(*journal, {Split{job.origin(), job.generation()},
                                                              request.until, own.next_offset() - 1});
   if (!last) return;  // The task had not begun.
   ReplayTo(*last, *journal, workspace);
-  spdlog::info("Replayed \"{}\" up to its entry of {}", job.name(),
+  spdlog::info("Replayed \"{}\" up to its entry of {}", options.name,
                calendar.Format(time_of(last->lineage())));
 }
 
@@ -131,6 +131,7 @@ RunStatus Replay(const JobOptions& options, const ReplayRequest& request, const 
   for (Share share{0, tasks}; share.task < tasks; ++share.task) {
     const TempFolder folder;
     JobOptions own = options.For(share);
+    own.name = JobName(options, saved.lineage());
     own.state.dir = folder.path();
     for (const SnapshotInfo& snapshot : SnapshotsOf(request)) {
       if (snapshot.share == share) RestoreSnapshot(snapshot.path, folder.path());
