@@ -20,6 +20,7 @@ namespace tiermix::ingest {
 namespace {
 
 constexpr std::string_view kGzipMagic = "\x1f\x8b\x08";
+constexpr std::string_view kZlibMagic = "\x78\x9c";  // As in Hadoop's .deflate files.
 constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
 constexpr std::string_view kParallelZstdMagic = "\x50\x2a\x4d\x18";
 
@@ -129,8 +130,8 @@ class Gunzip : public Filter {
  public:
   Gunzip(std::unique_ptr<ByteStream> stream, std::string_view head, std::string name)
       : Filter(std::move(stream), head, std::move(name)) {
-    constexpr int kExpectGzip = 16;
-    if (inflateInit2(&zlib_, MAX_WBITS + kExpectGzip) != Z_OK) throw std::bad_alloc();
+    constexpr int kGzipOrZlib = 32;
+    if (inflateInit2(&zlib_, MAX_WBITS + kGzipOrZlib) != Z_OK) throw std::bad_alloc();
   }
   ~Gunzip() override { inflateEnd(&zlib_); }
 
@@ -192,6 +193,31 @@ class Utf8Filter : public Filter {
   Transcoder transcoder_;
 };
 
+class LinePrefixer : public Filter {
+ public:
+  LinePrefixer(std::unique_ptr<ByteStream> stream, std::string prefix, char newline,
+               std::string_view head, std::string name)
+      : Filter(std::move(stream), head, std::move(name)),
+        prefix_(std::move(prefix)),
+        newline_(newline) {}
+
+ private:
+  void Convert(std::string_view& in, ByteBuffer& out, size_t size) override {
+    for (const size_t enough = out.size() + size; !in.empty() && out.size() < enough;) {
+      if (at_line_start_ && in.front() != '\r' && in.front() != '\n') out.Append(prefix_);
+      const size_t end = in.find(newline_);
+      at_line_start_ = end != std::string_view::npos;
+      const std::string_view line = at_line_start_ ? in.substr(0, end + 1) : in;
+      out.Append(line);
+      in.remove_prefix(line.size());
+    }
+  }
+
+  std::string prefix_;
+  char newline_;
+  bool at_line_start_ = true;
+};
+
 }  // namespace
 
 std::unique_ptr<ByteStream> ByteStream::Open(const std::filesystem::path& path, std::string name,
@@ -200,13 +226,13 @@ std::unique_ptr<ByteStream> ByteStream::Open(const std::filesystem::path& path, 
 }
 
 bool ByteStream::IsCompressed(std::string_view head) {
-  return head.starts_with(kGzipMagic) || head.starts_with(kZstdMagic) ||
-         head.starts_with(kParallelZstdMagic);
+  return head.starts_with(kGzipMagic) || head.starts_with(kZlibMagic) ||
+         head.starts_with(kZstdMagic) || head.starts_with(kParallelZstdMagic);
 }
 
 std::unique_ptr<ByteStream> ByteStream::Decompress(std::unique_ptr<ByteStream> stream,
                                                    std::string_view head, std::string name) {
-  if (head.starts_with(kGzipMagic)) {
+  if (head.starts_with(kGzipMagic) || head.starts_with(kZlibMagic)) {
     return std::make_unique<Gunzip>(std::move(stream), head, std::move(name));
   }
   return std::make_unique<Unzstd>(std::move(stream), head, std::move(name));
@@ -216,6 +242,13 @@ std::unique_ptr<ByteStream> ByteStream::ToUtf8(std::unique_ptr<ByteStream> strea
                                                const std::string& encoding, std::string_view head,
                                                std::string name) {
   return std::make_unique<Utf8Filter>(std::move(stream), encoding, head, std::move(name));
+}
+
+std::unique_ptr<ByteStream> ByteStream::PrefixLines(std::unique_ptr<ByteStream> stream,
+                                                    std::string prefix, char newline,
+                                                    std::string_view head, std::string name) {
+  return std::make_unique<LinePrefixer>(std::move(stream), std::move(prefix), newline, head,
+                                        std::move(name));
 }
 
 }  // namespace tiermix::ingest

@@ -31,6 +31,10 @@ class ByteStream {
   static std::unique_ptr<ByteStream> ToUtf8(std::unique_ptr<ByteStream> stream,
                                             const std::string& encoding, std::string_view head,
                                             std::string name);
+  // Puts `prefix` before each line that is not empty.
+  static std::unique_ptr<ByteStream> PrefixLines(std::unique_ptr<ByteStream> stream,
+                                                 std::string prefix, char newline,
+                                                 std::string_view head, std::string name);
 
   virtual ~ByteStream() = default;
 

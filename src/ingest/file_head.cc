@@ -1,6 +1,7 @@
 #include "ingest/file_head.h"
 
 #include <absl/strings/ascii.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,6 +10,7 @@
 
 #include "base/errors.h"
 #include "ingest/delimited.h"
+#include "ingest/hive_partition.h"
 #include "ingest/schema_choice.h"
 #include "ingest/text.h"
 #include "ingest/transcoder.h"
@@ -29,7 +31,6 @@ void RefuseOtherKinds(std::string_view text, const std::string& name, const Stre
   constexpr std::pair<std::string_view, std::string_view> kKinds[] = {
       {"PK\x03\x04", "a zip archive or a workbook"},
       {"\xd0\xcf\x11\xe0", "a workbook"},
-      {"PAR1\x15", "a Parquet file"},
       {"BZh91AY", "compressed with bzip2"},
       {"\3757zXZ\0"sv, "compressed with xz"}};
   for (const auto& [magic, kind] : kKinds) {
@@ -37,6 +38,33 @@ void RefuseOtherKinds(std::string_view text, const std::string& name, const Stre
     throw UsageError("{} is {}. Give it as CSV or JSON lines, plain or in .gz or .zst.", name,
                      kind);
   }
+}
+
+// Empty for any other. Hadoop's own block formats have no mark, and a row may start with ORC.
+std::string_view HadoopKind(std::string_view text, const std::string& name) {
+  constexpr size_t kBinaryWithinBytes = 64;
+  if (text.starts_with("PAR1\x15")) return "a Parquet file";
+  if (text.starts_with("SEQ\x06")) return "a SequenceFile";
+  if (text.substr(0, kBinaryWithinBytes).find('\0') == kNone) return "";
+  if (text.starts_with("ORC")) return "an ORC file";
+  if (name.ends_with(".snappy")) return "compressed with Snappy";
+  return name.ends_with(".lz4") ? "compressed with LZ4" : "";
+}
+
+void RefuseHadoopKinds(std::string_view text, const std::string& name) {
+  const std::string_view kind = HadoopKind(text, name);
+  if (kind.empty()) return;
+  throw UsageError(
+      "{} is {}. Give it as text or Avro, plain or in .gz or .zst. In Hive: SET "
+      "hive.exec.compress.output=false; INSERT OVERWRITE LOCAL DIRECTORY 'export' SELECT ...",
+      name, kind);
+}
+
+InputFormat FormatByContent(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  if (text.starts_with('{') || text.starts_with('[')) return InputFormat::kJson;
+  const size_t cell_end = text.find_first_of("\x01,;\t|\"\r\n");
+  return cell_end != kNone && text[cell_end] == '\x01' ? InputFormat::kHive : InputFormat::kCsv;
 }
 
 std::optional<InputFormat> FormatByExtension(const std::string& name) {
@@ -95,6 +123,7 @@ class HeaderSearch {
 
   std::optional<FileHead> Run(FileHead head) {
     const std::string_view separators = SeparatorsOf(head.dialect.format);
+    if (head.dialect.format == InputFormat::kHive && TryPartition(head)) return head;
     bool seen_enough = at_end_;
     for (const char separator : separators) {
       head.dialect.separator = head.framing.separator = separator;
@@ -110,6 +139,13 @@ class HeaderSearch {
     head.dialect.separator = head.framing.separator = separators[0];
     if (!listed().empty()) {
       head.dialect.columns = ListedColumns(stream_);
+    } else if (head.dialect.format == InputFormat::kHive) {
+      std::vector<std::string> cells = Cells(FirstRow(head), head.dialect);
+      std::ranges::transform(cells, cells.begin(), Quoted);
+      throw UsageError(
+          "{} is Hive text, which has no header. List the table's columns in {}.columns, with its "
+          "partition columns last. The first row is: {}.",
+          name_, stream_.name(), fmt::join(cells, ", "));
     } else if (text_.find_first_not_of(kSpaces) != kNone) {
       const std::string advice =
           fmt::format(" If it has no header, list {0}.columns; if it is not CSV, set {0}.format.",
@@ -128,6 +164,25 @@ class HeaderSearch {
     ByteBuffer utf8;
     Transcoder(dialect.encoding).Convert(row, utf8);
     return SplitRow(utf8.view(), dialect);
+  }
+
+  // Empty until it is all there.
+  std::string_view FirstRow(const FileHead& head) const {
+    Frame first;
+    return Framer(head.framing, text_, at_end_).Next(first) ? first.bytes : "";
+  }
+
+  // True if the file's folders supply the listed columns that its rows lack, which settles `head`.
+  bool TryPartition(FileHead& head) const {
+    const std::string_view row = FirstRow(head);
+    if (row.empty()) return false;
+    const std::vector<std::string> cells = PartitionCells(name_, row, listed());
+    if (cells.empty()) return false;
+    head.dialect.separator = head.framing.separator = DefaultSeparator(InputFormat::kHive);
+    for (const std::string& cell : cells) head.row_prefix += cell + head.dialect.separator;
+    std::vector<RoleSet>& columns = head.dialect.columns = ListedColumns(stream_);
+    std::ranges::rotate(columns, columns.end() - std::ssize(cells));
+    return true;
   }
 
   // A list may rename columns, but one that has the buyer where the header has the seller is a
@@ -185,6 +240,7 @@ class HeaderSearch {
 std::optional<FileHead> ReadFileHead(std::string_view text, bool at_end, const std::string& name,
                                      const std::string& encoding, const Stream& stream) {
   RefuseOtherKinds(text, name, stream);
+  RefuseHadoopKinds(text, name);
   FileHead head;
   std::optional<InputFormat> format = stream.options().format;
   if (!format) format = FormatByExtension(name);
@@ -209,10 +265,7 @@ std::optional<FileHead> ReadFileHead(std::string_view text, bool at_end, const s
       (!newline || first == kNone || text.find_first_not_of(kSpaces, first + 1) == kNone)) {
     return std::nullopt;
   }
-  if (!format) {
-    const bool json = first != kNone && (text[first] == '{' || text[first] == '[');
-    format = json ? InputFormat::kJson : InputFormat::kCsv;
-  }
+  if (!format) format = FormatByContent(text);
   head.dialect.format = *format;
   head.dialect.encoding = encoding;
   head.framing.newline = newline.value_or(text.ends_with('\r') ? '\r' : '\n');

@@ -22,6 +22,9 @@ struct FileHead {
   uint64_t title_rows = 0;
   std::string header;              // The row that names the columns, if there is one.
   std::vector<std::string> names;  // Its cells.
+  // The cells of a Hive partition's columns, to be put before each row. They are then a part of the
+  // record, so the ledger tells two partitions apart even if their files are alike.
+  std::string row_prefix;
 };
 
 // Reads the start of the file called `name`, whose text is in `encoding`. None if it needs more

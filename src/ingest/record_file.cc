@@ -71,6 +71,10 @@ bool RecordFile::Advance() {
       head_ = ReadFileHead(pending_.view(), ended_, name(), encoding_, stream_);
       if (!head_) return false;
       DropPending(head_->bytes);
+      if (!head_->row_prefix.empty()) {
+        filter_with(ByteStream::PrefixLines(std::move(bytes_), head_->row_prefix,
+                                            head_->framing.newline, pending_.view(), name()));
+      }
       stage_ = Stage::kFirstRecord;
       return true;
     case Stage::kFirstRecord:
