@@ -113,6 +113,19 @@ COMMANDS = [
         ),
     ),
     Case(
+        "of a folder of snapshots, the newest is restored",
+        FILES,
+        ALL_ROWS,
+        run=(
+            FIRST,
+            "snapshot create --state st",
+            JUNE,
+            "snapshot create --state st",
+            "snapshot restore --from st-snapshots --state copy",
+            "export --state copy",
+        ),
+    ),
+    Case(
         "a restore refuses a folder that holds state",
         FILES,
         run=(FIRST, SNAPSHOT, "snapshot restore --from saved --state st"),
