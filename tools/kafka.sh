@@ -4,9 +4,10 @@ set -euo pipefail
 
 usage() {
   cat <<'EOF'
-Usage: tools/kafka.sh start | stop | restart
+Usage: tools/kafka.sh start | stop | restart | create TOPIC...
 
 start returns once transactions work. Topics stay until the data folder is deleted.
+create makes topics of one partition, unless they exist.
 
   TIERMIX_KAFKA_PORT  the broker's port (9092); its controller takes the next one
   TIERMIX_KAFKA_DIR   the data folder, with broker.log (~/.cache/tiermix/kafka-PORT)
@@ -106,6 +107,15 @@ stop() {
   rm "$dir/pid"
 }
 
+create() {
+  (($# > 0)) || die "name the topics to create."
+  listening "$port" || die "there is no broker on port $port. Start it first."
+  local said
+  fetch_jars
+  said=$("${java[@]}" -XX:TieredStopAtLevel=1 "$tools/kafka/CreateTopics.java" \
+    "127.0.0.1:$port" "$@" 2>&1) || die "could not create $*: $(grep -m1 Exception <<<"$said")"
+}
+
 case ${1:-} in
   start) start ;;
   stop) stop ;;
@@ -113,6 +123,7 @@ case ${1:-} in
     stop
     start
     ;;
+  create) create "${@:2}" ;;
   -h | --help) usage ;;
   *)
     usage >&2

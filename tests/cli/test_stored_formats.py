@@ -89,7 +89,9 @@ def test_journal_replays(tiermix, topics):
     ],
     ids=["tombstone", "text", "cut", "format", "altered"],
 )
-def test_a_journal_message_that_tiermix_did_not_write_is_named_and_passed_over(tiermix, topics, stranger):
+def test_a_journal_message_that_tiermix_did_not_write_is_named_and_passed_over(
+    tiermix, topics, stranger
+):
     done = replay(tiermix, topics, [JOURNAL[0], stranger, *JOURNAL[1:]])
     assert "offset 1 of the journal, which tiermix did not write" in done.stderr
     assert parse_rows(done.stdout) == table()
