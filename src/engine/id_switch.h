@@ -6,7 +6,7 @@
 namespace tiermix {
 
 // Throws UsageError if reading trades with ids, or without, could count one that the task already
-// holds a second time.
+// holds a second time. Warns if trades.from could.
 void CheckIdsFitState(const JobOptions& options, Task& task);
 
 }  // namespace tiermix
