@@ -8,7 +8,8 @@ install(TARGETS tiermix)
 set_target_properties(tiermix PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Laid out as in the source, so that the manual's links work.
-install(FILES ${root}/README.md ${root}/CHANGELOG.md ${root}/LICENSE DESTINATION ${share}/tiermix)
+install(FILES ${root}/README.md ${root}/CHANGELOG.md ${root}/CONTRIBUTING.md ${root}/LICENSE
+        DESTINATION ${share}/tiermix)
 install(DIRECTORY ${root}/config ${root}/docs ${root}/proto DESTINATION ${share}/tiermix
         PATTERN CMakeLists.txt EXCLUDE)
 install(FILES ${root}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)

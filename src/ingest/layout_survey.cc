@@ -44,6 +44,7 @@ std::string_view Fallback(Role role) {
 std::string InWords(const Dialect& dialect) {
   constexpr std::string_view kFormatNames[] = {"JSON", "CSV",      "TSV",   "Hive text", "Protobuf",
                                                "Avro", "Debezium", "Canal", "Maxwell"};
+  static_assert(std::size(kFormatNames) == kInputFormatNames.size());
   std::string text(kFormatNames[static_cast<size_t>(dialect.format)]);
   if (dialect.delimited()) text += ", separated by " + Quoted({&dialect.separator, 1});
   return dialect.encoding.empty() ? text : fmt::format("{}, in {}", text, dialect.encoding);
