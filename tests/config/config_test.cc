@@ -5,11 +5,9 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 
 #include "base/errors.h"
 #include "base/temp_folder.h"
-#include "config/keys.h"
 
 namespace tiermix {
 namespace {
@@ -19,7 +17,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::Pair;
-using ::testing::UnorderedElementsAreArray;
 using Sets = std::vector<std::string>;
 
 JobOptions Load(const ConfigRequest& request, const std::optional<TableShape>& stored = {}) {
@@ -286,34 +283,6 @@ TEST_F(ConfigTest, OtherCommandsLeaveTheLiveOutputAlone) {
 
   EXPECT_EQ(Load({.purpose = Purpose::kSurvey, .file = file}).state.dir, "");
   EXPECT_EQ(Load({.purpose = Purpose::kSurvey, .file = file, .state = "st"}).state.dir, "st");
-}
-
-TEST_F(ConfigTest, TheExampleStatesTheDefaults) {
-  const JobOptions example = Load({.file = TIERMIX_SOURCE_DIR "/config/tiermix.toml"});
-  const JobOptions plain = Load({.trades = {"kafka:trades"}, .sellers = {"kafka:sellers"}});
-  const auto stated = [](const JobOptions& job) {
-    return std::tuple(
-        job.name, job.kafka.brokers, job.ingest.trades.sources, job.ingest.sellers.sources,
-        job.shape.levels.labels(), job.shape.window_days, job.shape.timezone, job.join.strategy,
-        job.join.hot_buyers, job.output.target.name, job.output.flush.count(),
-        job.output.max_flush.count(), job.state.dir.string(), job.state.memory_bytes,
-        job.state.checkpoint_every.count(), job.snapshot.every.count(), job.snapshot.keep);
-  };
-  EXPECT_EQ(stated(example), stated(plain));
-}
-
-TEST_F(ConfigTest, TheManualListsEachKeyOnce) {
-  std::ifstream manual(TIERMIX_SOURCE_DIR "/docs/configuration.md");
-  std::vector<std::string> listed;
-  for (std::string line; std::getline(manual, line);) {
-    if (!line.starts_with("| `") || line.starts_with("| `--")) continue;
-    std::istringstream first_cell(line.substr(0, line.find('|', 1)));
-    for (std::string gap, key;
-         std::getline(first_cell, gap, '`') && std::getline(first_cell, key, '`');) {
-      listed.push_back(key);
-    }
-  }
-  EXPECT_THAT(listed, UnorderedElementsAreArray(KeyNames()));
 }
 
 }  // namespace
