@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 #include <vector>
 
 #include "ingest/text.h"
@@ -31,15 +32,16 @@ std::vector<SellerPart> SellersIn(Bucket bucket, std::span<const Contribution> c
       sellers.back().last_day = part.day;
     }
   }
-  std::ranges::stable_sort(sellers, std::greater(),
-                           [](const SellerPart& seller) { return seller.sum.sums.count; });
+  std::ranges::sort(sellers, [](const SellerPart& a, const SellerPart& b) {
+    return std::tie(b.sum.sums.count, a.sum.seller) < std::tie(a.sum.sums.count, b.sum.seller);
+  });
   return sellers;
 }
 
 // An unrated seller's says why.
 std::string NameOf(const Contribution& part) {
   if (part.seller.empty()) return "(no seller)";
-  const std::string name = ingest::Printable(part.seller);
+  std::string name = ingest::Printable(part.seller);
   if (part.bucket != Bucket::kUnrated) return name;
   return fmt::format("{} ({})", name,
                      part.level.empty() ? "no level" : ingest::Printable(part.level));
