@@ -154,7 +154,8 @@ def balance(trial: Trial, broker: Broker) -> None:
 @contextmanager
 def live_load(job: Job, market: Marketplace) -> Iterator[None]:
     stream = f"--brokers={job.broker.address}", f"--trades-to=kafka:{job.sources}-t"
-    with subprocess.Popen(market.command(*stream, f"--rate={LIVE_RATE}", "--seed=2")) as gen:
+    sizes = f"--buyers={market.buyers}", f"--sellers={market.sellers}", f"--rate={LIVE_RATE}"
+    with subprocess.Popen([TIERMIX, "gen", *stream, *sizes]) as gen:
         try:
             yield
         finally:
@@ -167,8 +168,8 @@ def time_outage(job: Job, begin: Callable[[], None]) -> float:
     consumer = Consumer(client(job.broker.address) | reading)
     ends = range(job.broker.partitions(job.rows))
     consumer.assign([TopicPartition(job.rows, partition, OFFSET_END) for partition in ends])
-    while not consumer.poll(1):
-        pass
+    if not consumer.poll(60):
+        raise SystemExit("No rows are coming.")
     producer = Producer(client(job.broker.address))
     waiting = {f"probe-{time.time_ns()}-{number}".encode() for number in range(PROBES)}
 

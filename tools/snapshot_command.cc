@@ -45,16 +45,9 @@ void Create(const SnapshotArgs& args) {
   }
 }
 
-// The snapshot at `path` or, if that is a folder of snapshots, the newest.
-std::filesystem::path Chosen(const std::filesystem::path& path) {
-  if (!std::filesystem::is_directory(path) || !TaskFoldersIn(path).empty()) return path;
-  const std::vector<SnapshotInfo> within = ListSnapshots(path);
-  return within.empty() ? path : within.back().path;
-}
-
 void Restore(const SnapshotArgs& args) {
   const JobOptions options = args.Resolve();
-  for (const SnapshotInfo& snapshot : SnapshotsAt(Chosen(args.path))) {
+  for (const SnapshotInfo& snapshot : SnapshotsAt(args.path)) {
     Print("restored ",
           RestoreSnapshot(snapshot.path, TaskFolder(options.state.dir, snapshot.share)));
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ingest/json_cursor.h"
+#include "schema/time_names.h"
 
 namespace tiermix::ingest {
 namespace {
@@ -40,16 +41,10 @@ struct ConnectSchema::Node {
   }
 
   Type type() const {
-    // Debezium writes a column that has no zone as if its clock were in UTC.
-    static constexpr std::pair<std::string_view, Type> kTimes[] = {
-        {"io.debezium.time.Date", {Kind::kDate}},
-        {"io.debezium.time.Timestamp", {Kind::kLocalTime, 3}},
-        {"io.debezium.time.MicroTimestamp", {Kind::kLocalTime, 6}},
-        {"io.debezium.time.NanoTimestamp", {Kind::kLocalTime, 9}},
-        {"org.apache.kafka.connect.data.Date", {Kind::kDate}},
-        {"org.apache.kafka.connect.data.Timestamp", {Kind::kLocalTime, 3}}};
-    for (const auto& [name, time] : kTimes) {
-      if (logical_type == name) return time;
+    if (const auto time = schema::FindTimeName(logical_type)) {
+      // Debezium writes a column that has no zone as if its clock were in UTC.
+      return {time->meaning == schema::Meaning::kDate ? Kind::kDate : Kind::kLocalTime,
+              time->scale};
     }
     // It ends in "Z", which it would have in any zone.
     if (logical_type == "io.debezium.time.IsoTimestamp") return {Kind::kText};
@@ -79,8 +74,7 @@ ConnectSchema::ConnectSchema(const Stream& stream, std::string_view schema) {
 void ConnectSchema::Learn(const Stream& stream, const Node& row, const std::string& prefix) {
   for (const Node& column : row.fields) {
     const std::string name = prefix + std::string(column.field);
-    std::string folded;
-    AppendFolded(name, folded);
+    const std::string folded = Folded(name);
     ForEachRole(stream.RolesOf(name, folded) & ~exact_, [&](Role role) {
       types_[role] = column.type();
       if (types_[role].kind != Kind::kAbsent) typed_ |= Only(role);

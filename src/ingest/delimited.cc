@@ -210,8 +210,7 @@ std::vector<std::string> SplitRow(std::string_view row, const Dialect& dialect) 
 ColumnRoles MatchColumns(const Stream& stream, const std::vector<std::string>& names) {
   ColumnRoles match;
   for (const std::string& name : names) {
-    std::string folded;
-    AppendFolded(name, folded);
+    const std::string folded = Folded(name);
     RoleSet roles = stream.RolesOf(name, folded);
     ForEachRole(roles, [&](Role role) {
       const std::string& exact = stream.FieldFor(role);

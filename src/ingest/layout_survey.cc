@@ -14,12 +14,6 @@
 namespace tiermix::ingest {
 namespace {
 
-std::string Folded(std::string_view name) {
-  std::string folded;
-  AppendFolded(name, folded);
-  return folded;
-}
-
 // True for "amount_usd" and for "amout": `name` holds `wanted`, or is a slip of the hand from it.
 bool Resembles(std::string_view name, std::string_view wanted) {
   constexpr size_t kSlipBytes = 2;

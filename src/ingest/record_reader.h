@@ -45,8 +45,10 @@ class RecordReader {
     record_ = record;
     keyed_ = false;
     if (record.size() <= kMaxRecordBytes) return decoder_->Decode(record, decoded_, problem_);
-    return problem_.Set(
-        "too_large", fmt::format("The record is over {} MiB, the limit.", kMaxRecordBytes >> 20));
+    return problem_.Set("too_large",
+                        fmt::format("The record is over {0} MiB, the limit. Of a line in a file, "
+                                    "only about the first {0} MiB are kept here.",
+                                    kMaxRecordBytes >> 20));
   }
 
   // In place of Decode, for a Kafka record that has no value.

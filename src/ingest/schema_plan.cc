@@ -24,12 +24,6 @@ using schema::Wire;
 constexpr size_t kMaxSlots = 4096;
 constexpr size_t kMaxSteps = size_t{1} << 20;
 
-std::string Folded(std::string_view path) {
-  std::string folded;
-  AppendFolded(path, folded);
-  return folded;
-}
-
 // Of two fields that match a name, the closer has the role.
 enum class Match : uint8_t { kNone, kAlias, kFolded, kExact };
 using Matches = std::array<Match, kRoles>;

@@ -18,6 +18,12 @@ constexpr std::array<std::string_view, kFirstExtra> kRoleNames = {
 
 }  // namespace
 
+std::string Folded(std::string_view name) {
+  std::string folded;
+  AppendFolded(name, folded);
+  return folded;
+}
+
 void AppendFolded(std::string_view name, std::string& out) {
   for (const char c : Trim(name)) {
     if (!IsSpace(c) && c != '-' && c != '_') out += absl::ascii_tolower(c);

@@ -26,6 +26,7 @@ struct TimeCut {
 
 // Appends a field's name without what matching ignores: case, spaces, '-' and '_'.
 void AppendFolded(std::string_view name, std::string& out);
+std::string Folded(std::string_view name);
 
 // The settings by which the trades, or the sellers, are read from files or from topics. Immutable,
 // and shared by all threads.

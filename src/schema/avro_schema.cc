@@ -8,6 +8,8 @@
 #include <set>
 #include <string_view>
 
+#include "schema/time_names.h"
+
 // Debian's Avro library drops logical types when it parses a schema, so this reads the JSON itself.
 namespace tiermix::schema {
 namespace {
@@ -25,29 +27,6 @@ constexpr Primitive kPrimitives[] = {
     {"int", Wire::kZigzag, Meaning::kSigned},   {"long", Wire::kZigzag, Meaning::kSigned},
     {"float", Wire::kFixed32, Meaning::kFloat}, {"double", Wire::kFixed64, Meaning::kDouble},
     {"bytes", Wire::kBytes, Meaning::kBinary},  {"string", Wire::kBytes, Meaning::kText},
-};
-
-// An integer that is a time, by its `logicalType` or its `connect.name`.
-struct TimeName {
-  std::string_view name;
-  Meaning meaning;
-  int scale = 0;
-};
-
-constexpr TimeName kTimeNames[] = {
-    {"date", Meaning::kDate},
-    {"timestamp-millis", Meaning::kZonedTime, 3},
-    {"timestamp-micros", Meaning::kZonedTime, 6},
-    {"timestamp-nanos", Meaning::kZonedTime, 9},
-    {"local-timestamp-millis", Meaning::kLocalTime, 3},
-    {"local-timestamp-micros", Meaning::kLocalTime, 6},
-    {"local-timestamp-nanos", Meaning::kLocalTime, 9},
-    {"org.apache.kafka.connect.data.Date", Meaning::kDate},
-    {"org.apache.kafka.connect.data.Timestamp", Meaning::kConnectTime, 3},
-    {"io.debezium.time.Date", Meaning::kDate},
-    {"io.debezium.time.Timestamp", Meaning::kLocalTime, 3},
-    {"io.debezium.time.MicroTimestamp", Meaning::kLocalTime, 6},
-    {"io.debezium.time.NanoTimestamp", Meaning::kLocalTime, 9},
 };
 
 // Empty if there is no such text.
@@ -85,9 +64,9 @@ int DecimalScale(Json json) {
 // As Avro's specification asks, a logical type that is unknown or does not fit is ignored.
 void ApplyLogicalType(Json json, Type& type) {
   for (const std::string_view name : {TextAt(json, "logicalType"), TextAt(json, "connect.name")}) {
-    const auto* time = std::ranges::find(kTimeNames, name, &TimeName::name);
+    const std::optional<TimeName> time = FindTimeName(name);
     const bool bytes = type.name == "bytes" || type.wire == Wire::kFixedBytes;
-    if (time != std::end(kTimeNames) && type.wire == Wire::kZigzag) {
+    if (time && type.wire == Wire::kZigzag) {
       type.meaning = time->meaning;
       type.scale = time->scale;
     } else if (bytes && (name == "decimal" || name == "org.apache.kafka.connect.data.Decimal")) {

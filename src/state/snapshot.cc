@@ -152,7 +152,9 @@ std::vector<SnapshotInfo> SnapshotsAt(const fs::path& path) {
   std::vector<SnapshotInfo> snapshots;
   for (const Share share : shares) {
     const fs::path own = TaskFolder(path, share);
-    snapshots.push_back(Describe(own, ReadManifest(own)));
+    const std::vector<SnapshotInfo> within =
+        fs::is_directory(own) ? ListSnapshots(own) : std::vector<SnapshotInfo>();
+    snapshots.push_back(within.empty() ? Describe(own, ReadManifest(own)) : within.back());
   }
   return snapshots;
 }

@@ -31,7 +31,8 @@ SnapshotInfo CreateSnapshot(const std::filesystem::path& state, const std::files
 SnapshotInfo CreateRoutineSnapshot(const std::filesystem::path& state,
                                    const std::filesystem::path& folder, Instant now);
 
-// The snapshot at `path` or, for a job of several tasks, those in its tasks' folders.
+// The snapshot at `path` or, if that is a folder of snapshots, the newest. For a job of several
+// tasks, the same in each task's folder.
 std::vector<SnapshotInfo> SnapshotsAt(const std::filesystem::path& path);
 
 // Reads all of a snapshot, and throws Failure if it is damaged.

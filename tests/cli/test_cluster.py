@@ -89,6 +89,7 @@ def test_a_task_recovers_from_a_shared_snapshot_if_that_is_newest(job, tiermix):
     assert "Rebuilding" not in log
     assert job.topics.table() == rows
     assert "Restoring" not in job.run(f"{FOUR} snapshot.dir=shared", state="elsewhere").stderr
+    assert tiermix("snapshot restore --from shared --state by-hand").stdout.count("restored") == 4
 
 
 def test_a_deleted_output_topic_is_filled_by_every_task(job):
