@@ -38,7 +38,7 @@ Command ResplitCommand() {
       .summary = "Change the number of tasks of a stopped job",
       .details =
           "Give it the settings of the job's `run`. It reads no source, and needs room for two\n"
-          "copies of the whole state. If it is cut short, the job is as it was.",
+          "copies of the whole state. If it is cut short, the job is re-split whole or not at all.",
       .examples = {"tiermix resplit -c job.toml --tasks 4"},
       .options = args->job.Options({{.name = "--tasks",
                                      .value = "N",

@@ -69,8 +69,10 @@ InputContext Environment::Context(const Bookmarks& bookmarks, const Workers& wor
 }
 
 std::unique_ptr<Input> Environment::OpenInput(const Bookmarks& bookmarks, const Workers& workers) {
-  if (std::exchange(opened_input_, true) && options_.shape.share.leads() &&
-      (HasPipe(options_.ingest.trades) || HasPipe(options_.ingest.sellers))) {
+  static std::atomic<bool> pipe_opened = false;  // A task may leave this process and come back.
+  if (options_.shape.share.leads() &&
+      (HasPipe(options_.ingest.trades) || HasPipe(options_.ingest.sellers)) &&
+      pipe_opened.exchange(true)) {
     throw Failure(
         "The job was interrupted while reading a pipe, which cannot be read again. Run the same "
         "command with the same input: what was counted will not count twice.");

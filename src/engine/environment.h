@@ -67,7 +67,6 @@ class Environment {
   mutable std::mutex mutex_;
   Orders orders_;
   std::atomic<size_t> running_ = 1;
-  bool opened_input_ = false;
 };
 
 }  // namespace tiermix

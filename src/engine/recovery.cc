@@ -268,7 +268,7 @@ void PrepareForLocalRun(Workspace& workspace) {
         workspace.path().string());
   }
   workspace.RecountIfDue();
-  lineage.set_ahead(journaled);
+  lineage.set_ahead(lineage.origin() != 0);
 }
 
 }  // namespace tiermix

@@ -45,7 +45,7 @@ class Resplitter {
   Resplitter(const JobOptions& options, std::stop_token stop)
       : options_(options),
         stop_(std::move(stop)),
-        drafts_(options.state.dir / "resplit"),
+        drafts_(ResplitFolder(options.state.dir)),
         root_(std::in_place, options.state.dir),
         admin_(options.kafka),
         lead_(FindLeadEntry(options)),
@@ -60,7 +60,7 @@ class Resplitter {
     spdlog::info("Re-splitting {:?} from {} tasks to {}", options_.name, old_.tasks,
                  options_.tasks);
     TakeEveryTask();
-    if (lead_) Drain();
+    lead_ ? Drain() : MarkBackfill();
     fs::remove_all(drafts_);
     JobOptions drafted = options_;
     drafted.state.dir = drafts_;
@@ -145,6 +145,20 @@ class Resplitter {
     root_.reset();
     RunInstance(old_, {.stop = stop_}, &seat_);
     CheckNotStopped();
+    root_.emplace(options_.state.dir);
+  }
+
+  // So that, should this be killed after the switch, the job knows that it has taken it over.
+  void MarkBackfill() {
+    DropOtherSplits(old_, std::nullopt);
+    root_.reset();
+    {
+      Environment environment(old_);
+      Workspace backfill(environment, old_.state.dir);
+      backfill.task().lineage().set_origin(origin_);
+      backfill.task().lineage().set_ahead(false);
+      backfill.CheckpointNow();
+    }
     root_.emplace(options_.state.dir);
   }
 

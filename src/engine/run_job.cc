@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "engine/instance.h"
 #include "engine/job.h"
+#include "engine/journal_replay.h"
 #include "engine/resplit.h"
 #include "engine/stored_tasks.h"
 #include "ingest/open_input.h"
@@ -15,7 +16,9 @@ namespace {
 
 RunStatus RunPublishing(const JobOptions& options, const RunHooks& hooks) {
   try {
-    if (options.tasks > 1 && IsUnpublishedBackfill(options.state.dir)) Resplit(options, hooks.stop);
+    if (options.tasks > 1 && IsUnpublishedBackfill(options.state.dir) && !FindLeadEntry(options)) {
+      Resplit(options, hooks.stop);
+    }
     return RunInstance(options, hooks);
   } catch (const Interrupted& cause) {
     if (!hooks.stop.stop_requested()) throw;

@@ -15,7 +15,8 @@ SharedInput::SharedInput(Environment& environment, Workspace& workspace)
       sources_(environment.OpenInput(workspace.task().state().bookmarks(), workspace.workers())),
       inbox_(environment.OpenInbox(workspace.task().state().bookmarks(), workspace.workers())),
       sources_status_(exchange_.share().leads() ? Status::kLoadingSellers : Status::kBacklogged),
-      lead_(StoredLead(workspace.task().state().bookmarks())) {}
+      lead_(StoredLead(workspace.task().state().bookmarks())),
+      admitted_(IsAdmitted()) {}
 
 Input::Status SharedInput::Read(Batch& batch, Duration wait) {
   if (environment_.orders().finish) {
@@ -38,9 +39,15 @@ Input::Status SharedInput::Read(Batch& batch, Duration wait) {
   return status();
 }
 
-bool SharedInput::MayReadSources() const {
-  return sources_status_ != Status::kEnded &&
-         (exchange_.share().leads() || lead_.stage() == proto::Lead::TRADE_TOPICS);
+bool SharedInput::MayReadSources() const { return admitted_ && sources_status_ != Status::kEnded; }
+
+bool SharedInput::IsAdmitted() const {
+  const auto listed = [&](const std::string& topic) {
+    return std::ranges::count(lead_.trade_topics(), topic) > 0;
+  };
+  return exchange_.share().leads() ||
+         (lead_.stage() == proto::Lead::TRADE_TOPICS &&
+          std::ranges::all_of(environment_.options().ingest.trades.topics(), listed));
 }
 
 bool SharedInput::ReadSources(Batch& batch, Duration wait) {
@@ -49,7 +56,11 @@ bool SharedInput::ReadSources(Batch& batch, Duration wait) {
       sources_status_ != Status::kLoadingSellers) {
     lead_.set_stage(sources_->stats().reading_trade_files ? proto::Lead::TRADE_FILES
                                                           : proto::Lead::TRADE_TOPICS);
-    lead_.set_has_trade_files(environment_.options().ingest.trades.has_files());
+    const StreamOptions& trades = environment_.options().ingest.trades;
+    lead_.set_has_trade_files(trades.has_files());
+    if (lead_.stage() == proto::Lead::TRADE_TOPICS) {
+      for (const std::string& topic : trades.topics()) lead_.add_trade_topics(topic);
+    }
     exchange_.Announce(lead_);
   }
   return HasRecords(batch);
@@ -60,6 +71,9 @@ bool SharedInput::ReadParcels(Batch& batch, Duration wait) {
   if (const std::optional<proto::Lead> heard = exchange_.Unpack(parcels_, batch)) {
     lead_.set_stage(std::max(lead_.stage(), heard->stage()));
     lead_.set_has_trade_files(lead_.has_trade_files() || heard->has_trade_files());
+    if (heard->stage() == proto::Lead::TRADE_TOPICS)
+      *lead_.mutable_trade_topics() = heard->trade_topics();
+    admitted_ = IsAdmitted();
     StoreLead(lead_, changes_);
   }
   return !parcels_.empty();

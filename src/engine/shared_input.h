@@ -23,6 +23,7 @@ class SharedInput final : public Input {
 
  private:
   bool MayReadSources() const;
+  bool IsAdmitted() const;
   // Each returns whether it found anything.
   bool ReadSources(Batch& batch, Duration wait);
   bool ReadParcels(Batch& batch, Duration wait);
@@ -37,6 +38,7 @@ class SharedInput final : public Input {
   bool inbox_backlogged_ = true;
   unsigned turn_ = 0;
   proto::Lead lead_;
+  bool admitted_;  // To its sources.
   Bookmarks changes_;
 };
 

@@ -13,12 +13,11 @@ using Settings = std::map<std::string, std::string>;
 
 std::string List(const auto& items) { return fmt::to_string(fmt::join(items, ",")); }
 
-// Files are left out, since only the process with the first task reads them.
+// Of its topics.
 void AddStream(const std::string& name, const StreamOptions& stream, Settings& settings) {
-  std::vector<std::string> topics;
-  std::ranges::copy_if(stream.sources, std::back_inserter(topics), IsTopic);
+  std::vector<std::string> topics = stream.topics();
   std::ranges::sort(topics);
-  settings[name + ".source"] = List(topics);
+  settings.emplace(name + ".source", List(topics));
   if (topics.empty()) return;
   settings.insert({
       {name + ".format", std::string(Name(stream.format.value_or(InputFormat::kJson)))},
@@ -56,12 +55,18 @@ Settings SharedSettings(const JobOptions& options) {
       {"trades.fields.amount", fields.amount.name},
       {"trades.fields.id", List(fields.id)},
       {"trades.where", ingest.trades.where.empty() ? "" : fmt::format("{}", ingest.trades.where)},
+      {"trades.from", ingest.from},
       {"trades.until", ingest.until},
       {"output.target", options.output.target.ToString()},
       {"output.format", std::string(Name(options.output.ResolvedFormat()))},
   };
-  // The state keeps it, so it need be given only once.
-  if (!ingest.from.empty()) settings["trades.from"] = ingest.from;
+  // Any of the processes may come to read the files, and none could end while another reads on.
+  if (options.tasks > 1) {
+    settings.insert({{"trades.source", List(ingest.trades.sources)},
+                     {"sellers.source", List(ingest.sellers.sources)},
+                     {"sellers.mode", ingest.replace_sellers ? "replace" : "upsert"},
+                     {"--until-end", ingest.endless() ? "off" : "on"}});
+  }
   AddStream("trades", ingest.trades, settings);
   AddStream("sellers", ingest.sellers, settings);
 

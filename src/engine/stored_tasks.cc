@@ -46,6 +46,7 @@ bool IsUnpublishedBackfill(const fs::path& dir) {
 
 void DropOtherSplits(const JobOptions& options, std::optional<Split> split) {
   const fs::path& root = options.state.dir;
+  fs::remove_all(ResplitFolder(root));
   std::vector<Share> others = TaskFoldersIn(root);
   others.emplace_back();
   std::erase_if(others, [&](Share share) { return share.tasks == options.tasks; });

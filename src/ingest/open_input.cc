@@ -93,6 +93,7 @@ Instant TopicsFrom(const IngestOptions& options, Instant given, const InputConte
   });
   const bool needed = options.trades.has_files() || (new_topic && HoldsTradesFromFiles(stored));
   if (needed && options.from.empty()) {
+    if (!context.shape.share.leads()) return given;  // The first task judges, and this one waits.
     throw UsageError(
         "{}, and the topic may hold the same ones. Set trades.from to the time at which the files "
         "stop and the topic takes over, or read both with trades.fields.id.",

@@ -112,7 +112,7 @@ void Exchange::SendSeller(const Seller& seller, std::string_view level) {
 }
 
 void Exchange::Announce(const proto::Lead& lead) {
-  lead_due_ |= lead.stage() != lead_.stage();
+  lead_due_ |= lead.SerializeAsString() != lead_.SerializeAsString();
   lead_ = lead;
 }
 

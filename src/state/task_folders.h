@@ -12,6 +12,11 @@ namespace tiermix {
 
 std::filesystem::path TaskFolder(const std::filesystem::path& root, Share share);
 
+// Where a re-split makes the new tasks' folders.
+inline std::filesystem::path ResplitFolder(const std::filesystem::path& root) {
+  return root / "resplit";
+}
+
 // The tasks that have a folder within `root`, in order.
 std::vector<Share> TaskFoldersIn(const std::filesystem::path& root);
 

@@ -123,6 +123,34 @@ def test_backfill_then_follow(job, tiermix, first_run):
     assert job.topics.table() == job.rows()
 
 
+def test_a_task_with_no_partition_goes_on_after_files_are_added(tiermix, topics):
+    trades = [{"buyer_id": n, "seller_id": 1, "ts": 1751241600000} for n in range(20)]
+    topics.create(topics.trades, topics.sellers)
+    topics.send(topics.trades, [(None, json.dumps(trade)) for trade in trades[:10]])
+    tiermix.write({"more.jsonl": "\n".join(map(json.dumps, trades[10:]))})
+    job = f"--state st --until-end {QUICK} {FOUR} name={topics.name}"
+    tiermix(f"run {topics.job} {job}")
+    tiermix(
+        f"run --trades more.jsonl --brokers {topics.brokers} --output kafka:{topics.rows} {job}"
+    )
+    tiermix(f"run {topics.job} {job}")
+    assert topics.table() == recount(trades, [])
+
+
+def test_a_backfill_that_was_killed_as_it_was_split_is_taken_over(job, tiermix):
+    tiermix(f"{GEN} --trades-to old.jsonl")
+    tiermix("run --state st --trades old.jsonl --output rows.csv --set trades.until=2025-06-01")
+    following = f"{FOUR} trades.from=2025-06-01"
+    daemon = job.start(following)
+    wait_until((tiermix.folder / "st/resplit").exists, pause=0.001)
+    shutil.copytree(tiermix.folder / "st/rocksdb", tiermix.folder / "killed/rocksdb")
+    shutil.copy(tiermix.folder / "st/FORMAT", tiermix.folder / "killed")
+    job.await_rows()
+    daemon.stop()
+    assert "from before the job was re-split" in job.run(following, state="killed").stderr
+    assert parse_rows(tiermix("export --state killed").stdout) == job.rows()
+
+
 def test_trade_ids_follow_updates_and_changed_keys_across_tasks(tiermix, topics):
     def change(kind, number, old=None, **data):
         event = {"database": "shop", "table": "t", "type": kind, "data": {"id": number} | data}
@@ -191,7 +219,10 @@ def test_a_resplit_takes_in_the_parcels_that_a_killed_job_left_unread(job):
 def test_other_settings_and_a_resplit_are_refused_while_the_job_runs(job):
     daemon = job.start(FOUR)
     job.await_rows()
-    refusal = job.run(f"{FOUR} window.days=30", state="other", status=2).stderr
+    other = f"{FOUR} window.days=30 trades.from=2025-06-01"
+    refusal = job.run(other, state="other", status=2).stderr
+    assert '--until-end is "on" here and "off" there' in refusal
+    assert 'trades.from is "2025-06-01" here and "" there' in refusal
     assert 'window.days is "30" here and "90" there' in refusal
     assert '"resplit" here and "run" there' in resplit(job, 2, state="other", status=2).stderr
     assert "other settings than these" in resplit(job, 2, "other", "output.format=csv", 2).stderr
