@@ -6,20 +6,16 @@ The state's files stay in the machine's page cache, if it has room.
 
 import json
 import os
-import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from http.client import HTTPConnection
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from harness.daemon import Daemon
+from harness.daemon import Daemon, Server
 from harness.data import Marketplace
 from harness.kafka import private_broker
 from harness.places import TIERMIX, scratch
@@ -34,21 +30,6 @@ RATE = 2_000
 # among the lookups.
 WARM_UP_S = 50
 PAGE_INTERVAL_S = 0.4  # Its quickest, as during a sweep.
-
-
-@dataclass
-class Server:
-    pid: int
-    address: str
-
-    def get(self, path: str) -> bytes:
-        connection = HTTPConnection(self.address)
-        connection.request("GET", path)
-        with connection.getresponse() as response:
-            return response.read()
-
-    def status(self) -> Any:
-        return json.loads(self.get("/v1/status"))
 
 
 def load_history(trial: Trial, folder: Path) -> list[str]:
@@ -70,14 +51,11 @@ def serving(trial: Trial, brokers: str, folder: Path) -> Iterator[Server]:
     source = f"--brokers={brokers}", "--trades=kafka:trades", f"--state={folder / 'state'}"
     output = "--output=/dev/null", "--set", "output.emit=changes"
     today = datetime.now(UTC).date()
-    settings = f"trades.from={today}", f"state.memory={MEMORY_MIB}MiB", "http.listen=127.0.0.1:0"
+    settings = f"trades.from={today}", f"state.memory={MEMORY_MIB}MiB"
     daemon = Daemon([*source, *output, *settings], trial.log("daemon"))
     with ExitStack() as running:
         running.callback(daemon.kill)
-        daemon.start()
-        daemon.wait_for_log("Serving")
-        server = Server(daemon.pid, re.findall(r"http://(\S+)", trial.log("daemon").read_text())[0])
-        daemon.wait_for("fresh rows", lambda: server.status()["fresh"])
+        server = daemon.serve()
         daemon.wait_for("the end of compactions", lambda: percent_of_a_core(server, 1, []) < 5)
         yield server
         daemon.stop()

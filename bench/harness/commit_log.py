@@ -28,7 +28,11 @@ class CommitLog:
 
     def settled(self) -> bool:
         """Whether the last sample has every record written so far."""
-        return [ends[-1] for ends in self._ends] == self._ask(IsolationLevel.READ_UNCOMMITTED)
+        return [ends[-1] for ends in self._ends] == self.written()
+
+    def written(self) -> list[int]:
+        """Where each partition ends now, committed or not."""
+        return self._ask(IsolationLevel.READ_UNCOMMITTED)
 
     def first_with(self, partition: int, offset: int) -> int:
         """The number of the first sample in which a record was committed."""

@@ -1,14 +1,38 @@
 """A tiermix that runs beside the benchmark."""
 
+import json
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
 
 from .places import TIERMIX
 
 PATIENCE_S = 300
+
+
+@dataclass
+class Server:
+    pid: int
+    address: str
+
+    def get(self, path: str) -> bytes:
+        return self.ask(path)[1]
+
+    def ask(self, path: str, post: str | None = None) -> tuple[int, bytes]:
+        """The answer's status and body."""
+        connection = HTTPConnection(self.address)
+        connection.request("GET" if post is None else "POST", path, post)
+        with connection.getresponse() as response:
+            return response.status, response.read()
+
+    def status(self) -> Any:
+        return json.loads(self.get("/v1/status"))
 
 
 class Daemon:
@@ -29,6 +53,14 @@ class Daemon:
         with self._log.open("ab") as log:
             self._log_start = log.tell()
             self._process = subprocess.Popen([TIERMIX, "run", *self._arguments, *more], stderr=log)
+
+    def serve(self) -> Server:
+        """Starts it on a free port, and waits until its rows are fresh."""
+        self.start("--set", "http.listen=127.0.0.1:0")
+        self.wait_for_log("Serving")
+        server = Server(self.pid, re.findall(r"http://(\S+)", self._log.read_text())[-1])
+        self.wait_for("fresh rows", lambda: server.status()["fresh"])
+        return server
 
     def terminate(self) -> None:
         assert self._process is not None

@@ -28,7 +28,10 @@ class Usage:
 
 
 def measure(
-    command: Sequence[str | Path], stdin: IO[bytes] | None = None, log: Path | None = None
+    command: Sequence[str | Path],
+    stdin: IO[bytes] | None = None,
+    log: Path | None = None,
+    stdout: int | None = None,
 ) -> Usage:
     """Runs a command to its end. If it fails, so does the benchmark, showing its stderr."""
     os.sync()  # Or it would pay for the last command's dirty pages.
@@ -36,7 +39,9 @@ def measure(
         # A direct child would start with this process's peak memory as its own.
         timed = ["/usr/bin/time", "--format=%U %S %M %O", f"--output={report.name}", *command]
         start = time.perf_counter()
-        done = subprocess.run(timed, stdin=stdin, stderr=subprocess.PIPE, text=True, check=False)
+        done = subprocess.run(
+            timed, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, text=True, check=False
+        )
         wall_s = time.perf_counter() - start
         if log is not None:
             log.write_text(done.stderr)

@@ -1,0 +1,58 @@
+"""One thing to time on three sizes of input, and what all such things share."""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.data import Marketplace
+from harness.places import TIERMIX
+from harness.timing import measure
+
+
+class Sizes(NamedTuple):
+    """In trades."""
+
+    tiny: int
+    usual: int
+    tenfold: int
+
+
+COMMAND_SIZES = Sizes(10, 2_000_000, 20_000_000)
+# Smaller, since some formats and shapes take over 1,000 bytes a trade.
+SHAPE_SIZES = Sizes(10, 200_000, 2_000_000)
+
+
+class Timing(NamedTuple):
+    seconds: float
+    moved_bytes: int = 0  # The input and the rows, where a row is judged by them.
+
+
+Timer = Callable[[], Timing]
+# Makes the input for so many trades, in a folder that lasts as long as the timer.
+Prepare = Callable[[int, Path], Timer]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    prepare: Prepare
+    sizes: Sizes | None = COMMAND_SIZES  # None if it takes no input.
+    # The main workload, to be timed in turns with this on the largest input.
+    beside: Prepare | None = None
+
+
+def marketplace(trades: int, *more: str, ids: str = "integer") -> Marketplace:
+    """The main workload's proportions."""
+    people = max(trades // 5, 1)
+    return Marketplace(trades, people, people, (f"--level-changes={trades // 100}", *more), ids)
+
+
+def tiermix(*arguments: str | Path) -> Timing:
+    return Timing(measure([TIERMIX, *arguments], stdout=subprocess.DEVNULL).wall_s)
+
+
+def bytes_in(*paths: Path) -> int:
+    """Of files, or folders of them."""
+    return sum(bytes_in(*p.iterdir()) if p.is_dir() else p.stat().st_size for p in paths)
