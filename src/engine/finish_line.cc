@@ -10,9 +10,9 @@ namespace {
 // Of those partitions that hold anything.
 void AddEnds(const kafka::Admin& admin, const std::string& topic, int32_t partitions,
              std::vector<TopicOffset>& ends) {
-  for (int32_t partition = 0; partition < partitions; ++partition) {
-    const kafka::Watermarks held = admin.WatermarksOf(topic, partition);
+  for (int32_t partition = 0; const auto held : admin.AllWatermarks(topic, partitions)) {
     if (held.low < held.high) ends.push_back({topic, partition, held.high});
+    ++partition;
   }
 }
 

@@ -57,13 +57,13 @@ TopicReader::TopicReader(std::string_view stream, std::string topic, Share share
   const int32_t count = admin_.Partitions(topic_).value_or(0);
   if (count == 0 && !followed) FailForNoTopic(kafka_, stream, topic_);
   CheckNoneIsGone(count, stored);
-  for (int32_t index = 0; index < count; ++index) {
+  for (const kafka::Watermarks held : admin_.AllWatermarks(topic_, count, share_)) {
+    const auto index = static_cast<int32_t>(partitions_.size());
+    first_ends_.ends.push_back(held.high);
     if (!share_.Reads(index)) {
       partitions_.emplace_back();
-      first_ends_.ends.push_back(-1);
       continue;
     }
-    const kafka::Watermarks held = admin_.WatermarksOf(topic_, index);
     const auto bookmark = stored.find(BookmarkKey(index));
     // A new topic starts with what it has left, but a new partition of a followed one must be
     // whole.
@@ -71,7 +71,6 @@ TopicReader::TopicReader(std::string_view stream, std::string topic, Share share
     if (bookmark != stored.end()) partition = Restore(index, bookmark->second);
     partition.first_end = partition.older_end = partition.newer_end = held.high;
     partitions_.push_back(partition);
-    first_ends_.ends.push_back(held.high);
     Start(index, held);
   }
   offsets_to_load_ = offsets_left();
@@ -115,8 +114,10 @@ void TopicReader::Start(int32_t index, kafka::Watermarks held) {
 void TopicReader::StartAgain() {
   try {
     consumer_.emplace(kafka_, topic_, queue_bytes_);
-    for (int32_t index = 0; std::cmp_less(index, partitions_.size()); ++index) {
-      if (share_.Reads(index)) Start(index, admin_.WatermarksOf(topic_, index));
+    const auto count = static_cast<int32_t>(partitions_.size());
+    const std::vector<kafka::Watermarks> held = admin_.AllWatermarks(topic_, count, share_);
+    for (int32_t index = 0; index < count; ++index) {
+      if (share_.Reads(index)) Start(index, held[index]);
     }
     watcher_->TakeLapse();
   } catch (const Interrupted&) {

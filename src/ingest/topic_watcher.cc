@@ -56,11 +56,8 @@ void TopicWatcher::Watch(const std::stop_token& stop) {
     }
     try {
       const Duration asked_at = Clock().Uptime();
-      const int32_t partitions = admin_.Partitions(topic_).value_or(0);
-      for (int32_t partition = 0; partition < partitions && !stop.stop_requested(); ++partition) {
-        ends.push_back(share_.Reads(partition) ? admin_.WatermarksOf(topic_, partition).high : -1);
-        NoteContact();
-      }
+      ends = admin_.AllEnds(topic_, admin_.Partitions(topic_).value_or(0), share_);
+      if (!ends.empty()) NoteContact();
       const std::scoped_lock lock(mutex_);
       if (ends.size() >= newest_.ends.size()) newest_ = {topic_, ends, asked_at};
     } catch (const Failure& failure) {

@@ -79,6 +79,33 @@ std::optional<int32_t> CountPartitions(const Client& client, const std::string& 
   return partitions;
 }
 
+// `edge` is RD_KAFKA_OFFSET_BEGINNING or _END, which ListOffsets takes in place of a time.
+std::vector<int64_t> ListOffsets(const Client& client, const std::string& topic, int32_t partitions,
+                                 Share share, int64_t edge, int timeout_ms = kPatienceMs) {
+  std::vector<int64_t> offsets(static_cast<size_t>(partitions), -1);
+  const Attempt attempt{fmt::format("find the ends of kafka:{}", topic),
+                        Acl("Read", "topic", topic)};
+  Retry(client, attempt, timeout_ms, [&] {
+    const PartitionList list(rd_kafka_topic_partition_list_new(partitions));
+    for (int32_t partition = 0; partition < partitions; ++partition) {
+      if (!share.Reads(partition)) continue;
+      rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset = edge;
+    }
+    if (list->cnt == 0) return RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (const auto code = rd_kafka_offsets_for_times(client.get(), list.get(), kPatienceMs)) {
+      return code;
+    }
+    for (const auto& entry : Entries(list.get())) {
+      if (entry.err != RD_KAFKA_RESP_ERR_NO_ERROR) return entry.err;
+      // librdkafka leaves out, with no error, a partition whose leader it does not know.
+      if (entry.offset < 0) return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+      offsets[static_cast<size_t>(entry.partition)] = entry.offset;
+    }
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  });
+  return offsets;
+}
+
 // The controller answers before brokers have heard of new partitions, or opened their logs.
 void AwaitPartitions(const Admin& admin, const Client& client, const std::string& topic,
                      int32_t at_least) {
@@ -88,9 +115,7 @@ void AwaitPartitions(const Admin& admin, const Client& client, const std::string
     return partitions >= at_least ? RD_KAFKA_RESP_ERR_NO_ERROR
                                   : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
   });
-  for (int32_t partition = 0; partition < partitions; ++partition) {
-    admin.WatermarksOf(topic, partition);
-  }
+  ListOffsets(client, topic, partitions, {}, RD_KAFKA_OFFSET_END, kChangeMs);
 }
 
 }  // namespace
@@ -125,6 +150,22 @@ Watermarks Admin::WatermarksOf(const std::string& topic, int32_t partition) cons
                                             &marks.high, kPatienceMs);
   });
   return marks;
+}
+
+std::vector<Watermarks> Admin::AllWatermarks(const std::string& topic, int32_t partitions,
+                                             Share share) const {
+  // The starts come first, so that none lies past its end.
+  const auto starts = ListOffsets(*client_, topic, partitions, share, RD_KAFKA_OFFSET_BEGINNING);
+  std::vector<Watermarks> marks;
+  for (const int64_t end : AllEnds(topic, partitions, share)) {
+    marks.push_back({starts[marks.size()], end});
+  }
+  return marks;
+}
+
+std::vector<int64_t> Admin::AllEnds(const std::string& topic, int32_t partitions,
+                                    Share share) const {
+  return ListOffsets(*client_, topic, partitions, share, RD_KAFKA_OFFSET_END);
 }
 
 bool Admin::CreateIfMissing(const TopicSpec& topic) const {

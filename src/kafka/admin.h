@@ -9,6 +9,7 @@
 
 #include "kafka/client_options.h"
 #include "model/batch.h"
+#include "model/share.h"
 
 namespace tiermix::kafka {
 
@@ -52,6 +53,13 @@ class Admin {
   bool Exists(const std::string& topic) const { return Partitions(topic).has_value(); }
 
   Watermarks WatermarksOf(const std::string& topic, int32_t partition) const;
+
+  // These ask each broker about all its partitions at once. They answer for each of the first
+  // `partitions`, with -1 for those that `share` does not read.
+  std::vector<Watermarks> AllWatermarks(const std::string& topic, int32_t partitions,
+                                        Share share = {}) const;
+  std::vector<int64_t> AllEnds(const std::string& topic, int32_t partitions,
+                               Share share = {}) const;
 
   // Returns once the topic can be used: true if it was created, false if it was there.
   bool CreateIfMissing(const TopicSpec& topic) const;

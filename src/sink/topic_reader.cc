@@ -39,11 +39,7 @@ void TopicReader::ReadRecords(const std::string& topic, RecordVisitor visit) con
 }
 
 void TopicReader::ReadAll(const std::string& topic, Visit visit) const {
-  const int32_t partitions = admin_.Partitions(topic).value_or(0);
-  std::vector<kafka::Watermarks> ranges;
-  for (int32_t partition = 0; partition < partitions; ++partition) {
-    ranges.push_back(admin_.WatermarksOf(topic, partition));
-  }
+  const auto ranges = admin_.AllWatermarks(topic, admin_.Partitions(topic).value_or(0));
   if (std::ranges::all_of(ranges, [](kafka::Watermarks range) { return range.low == range.high; }))
     return;
   kafka::Consumer consumer(client_, topic);

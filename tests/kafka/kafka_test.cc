@@ -109,6 +109,23 @@ TEST(AdminTest, CreatesAndGrowsATopic) {
   EXPECT_EQ(admin.ConfigOf(topic.name)->at("cleanup.policy"), "compact");
 }
 
+TEST(AdminTest, FindsTheEndsOfManyPartitions) {
+  constexpr int32_t kPartitions = 40;
+  const Admin admin(Broker());
+  const std::string topic = NewTopic("ends", kPartitions);
+  Produce(topic, {{.value = "a", .partition = 2},
+                  {.value = "b", .partition = 39},
+                  {.value = "c", .partition = 39}});
+  const std::vector<Watermarks> all = admin.AllWatermarks(topic, kPartitions);
+  ASSERT_EQ(all.size(), kPartitions);
+  for (int32_t partition = 0; partition < kPartitions; ++partition) {
+    EXPECT_EQ(all[partition].low, 0);
+    EXPECT_EQ(all[partition].high, partition == 39 ? 2 : partition == 2 ? 1 : 0);
+  }
+  EXPECT_EQ(admin.AllEnds(topic, 4, {.task = 0, .tasks = 2}), (std::vector<int64_t>{0, -1, 1, -1}));
+  EXPECT_EQ(admin.AllEnds(topic, 1, {.task = 1, .tasks = 2}), std::vector<int64_t>{-1});
+}
+
 TEST(ProducerTest, PartitionsKeysAsJavaDoes) {
   const std::string topic = NewTopic("murmur2", 12);
   Produce(topic, {{.key = "21"}, {.key = "foobar"}, {.key = "abc"}});
