@@ -72,7 +72,7 @@ def main() -> None:
     with scratch() as folder, ExitStack() as cleanup:
         stored, live = commands.Stored(folder), jobs.Jobs(trial, folder, cleanup)
         rows = [*backfills.rows(), *commands.rows(stored), *jobs.rows(live, stored)]
-        rows += daemons.rows(live)
+        rows += [*daemons.rows(live), jobs.resplit(live)]
         names = [*(row.name for row in rows), *WATCHES]
         if args.list:
             print(*names, sep="\n")

@@ -110,6 +110,7 @@ def trickle(trial: Trial, jobs: Jobs) -> None:
             producer.produce(job.trades_topic, json.dumps(trade))
             row = rows.poll(60)
             waits.append(time.monotonic() - sent)
+            producer.flush()
             if row is None or row.key() != f"t{number}".encode():
                 sys.exit(f"The row of buyer t{number} did not come next.")
             # A little over a second, so that the trades meet every phase of the daemon's timers.

@@ -144,4 +144,8 @@ def rows(jobs: Jobs, stored: Stored) -> Iterator[Row]:
     yield Row("export to Kafka", lambda n, _: partial(_export, jobs, stored, topics, n))
     yield Row("run, Kafka to Kafka", main)
     yield Row("replay", lambda n, _: partial(_replay, jobs, n))
-    yield Row("resplit", lambda n, _: partial(_resplit, jobs, n))
+
+
+def resplit(jobs: Jobs) -> Row:
+    """It uses up the jobs, so it is best done last."""
+    return Row("resplit", lambda n, _: partial(_resplit, jobs, n))
