@@ -24,8 +24,12 @@ class IdTable {
   void FindOrAdd(size_t count, IdAt id_at, std::vector<Entry*>& found) {
     Reserve(size_ + count);
     for (size_t i = 0; i < count; ++i) __builtin_prefetch(&slots_[Home(id_at(i).hash())]);
-    for (size_t i = 0; i < count; ++i) __builtin_prefetch(Likely(id_at(i).hash()));
     found.resize(count);
+    for (size_t i = 0; i < count; ++i) __builtin_prefetch(found[i] = Likely(id_at(i).hash()));
+    // A long id lies in the arena, one more miss away (bench/everything).
+    for (size_t i = 0; arena_.bytes() != 0 && i < count; ++i) {
+      if (found[i] != nullptr) __builtin_prefetch(found[i]->id.encoding().data());
+    }
     for (size_t i = 0; i < count; ++i) found[i] = &FindOrAddReserved(id_at(i));
   }
 
@@ -84,7 +88,7 @@ class IdTable {
   }
 
   // Found without touching any entry.
-  const Entry* Likely(IdHash hash) const {
+  Entry* Likely(IdHash hash) const {
     size_t i = Home(hash);
     while (!slots_[i].empty() && slots_[i].hash != hash) ++i;
     return slots_[i].empty() ? nullptr : &At(slots_[i]);

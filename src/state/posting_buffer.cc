@@ -169,7 +169,10 @@ std::map<Day, Run> PostingBuffer::Pack(size_t shard, Day first_day) const {
   constexpr size_t kLookAhead = 8;
   ChainPacker packer(first_day);
   for (size_t i = 0; i < sellers.size(); ++i) {
-    if (i + kLookAhead < sellers.size()) __builtin_prefetch(sellers[i + kLookAhead]->cold);
+    if (i + kLookAhead < sellers.size()) {
+      __builtin_prefetch(sellers[i + kLookAhead]->cold);
+      __builtin_prefetch(sellers[i + kLookAhead]->id.encoding().data());
+    }
     const Chains& chains = *sellers[i];
     packer.Add(chains.id, kColdSlice, chains.cold);
     for (size_t slice = 0; chains.slices && slice < kShards; ++slice) {

@@ -46,13 +46,18 @@ uint64_t Prefix(std::string_view key) {
 }  // namespace
 
 void Run::ForEachInKeyOrder(absl::FunctionRef<void(const Write&)> visit) const {
+  // A large run has left the cache by now, and each write says where the next begins.
+  constexpr size_t kBytesAhead = 1024;
+  constexpr size_t kWritesAhead = 16;
   std::vector<Handle> handles;
   for (const char* in = bytes_.view().begin(); in != bytes_.view().end();) {
     const char* packed = in;
+    __builtin_prefetch(in + std::min<size_t>(kBytesAhead, bytes_.view().end() - in));
     handles.push_back({Prefix(TakeWrite(in).key), packed});
   }
   if (!std::is_sorted(handles.begin(), handles.end())) std::sort(handles.begin(), handles.end());
   for (size_t i = 0; i < handles.size(); ++i) {
+    if (i + kWritesAhead < handles.size()) __builtin_prefetch(handles[i + kWritesAhead].packed);
     if (i + 1 == handles.size() || !handles[i].SameKey(handles[i + 1])) visit(handles[i].write());
   }
 }

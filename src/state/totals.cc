@@ -38,6 +38,7 @@ void TotalsShard::Apply(std::span<const Change* const> changes, bool track) {
   const std::scoped_lock lock(*mutex_);
   const auto buyers =
       cache_.Locate(changes.size(), [&](size_t i) -> const Id& { return changes[i]->buyer; });
+  for (const BuyerTotals* totals : buyers) __builtin_prefetch(totals->packed().data());
   for (size_t i = 0; i < changes.size(); ++i) {
     BuyerTotals& totals = *buyers[i];
     if (track && !totals.flags.changed) {
