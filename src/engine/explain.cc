@@ -31,22 +31,38 @@ Stretch Explainer::NextStretch(size_t budget) const {
 }
 
 bool Explainer::Step(size_t budget) {
-  const Postings::Query query{NextStretch(budget)};
-  next_seller_ = uint64_t{SellerAt(query.stretch.last)} + 1;
-  const Window& window = task_.parts().window;
-  State& state = task_.state();
-  state.postings.Read({&query, 1}, window.Days(), [&](size_t, const Trade& trade) {
-    const auto wanted = found_.find(trade.buyer);
-    if (wanted == found_.end() || !window.IsLive(trade)) return;
-    const Seller& seller = state.sellers[ShardOf(trade.seller.hash())].Fetch(trade.seller);
-    const Contribution first{seller.id.ToString(), state.labels.Text(seller.level),
-                             state.labels.BucketOf(seller.placement.For(trade.buyer.hash())),
-                             trade.day};
-    const auto [held, is_new] = wanted->second.try_emplace({first.seller, first.day}, first);
-    held->second.sums += trade.sums;
-    contributions_ += is_new ? 1 : 0;
+  const Parts& parts = task_.parts();
+  const size_t pieces = parts.lanes.threads();
+  std::vector<Postings::Query> queries;
+  while (queries.size() < pieces && next_seller_ < kHashes) {
+    queries.push_back({NextStretch(std::max<size_t>(budget / pieces, 1))});
+    next_seller_ = uint64_t{SellerAt(queries.back().stretch.last)} + 1;
+  }
+  const std::vector<Day> days = parts.window.Days();
+  Batch theirs(queries.size());
+  parts.lanes.Deal(queries.size(), budget, [&](size_t /*lane*/, size_t i) {
+    parts.state.postings.Read({&queries[i], 1}, days, [&](size_t, const Trade& trade) {
+      const auto wanted = found_.find(trade.buyer);
+      if (wanted == found_.end() || !parts.window.IsLive(trade)) return;
+      theirs[i].trades.push_back(
+          {wanted->first, trade.seller.KeptIn(theirs[i].arena), trade.sums, trade.day});
+    });
   });
+  for (const Chunk& chunk : theirs) {
+    for (const Trade& trade : chunk.trades) Add(trade);
+  }
   return next_seller_ < kHashes;
+}
+
+void Explainer::Add(const Trade& trade) {
+  State& state = task_.state();
+  const Seller& seller = state.sellers[ShardOf(trade.seller.hash())].Fetch(trade.seller);
+  const Contribution first{seller.id.ToString(), state.labels.Text(seller.level),
+                           state.labels.BucketOf(seller.placement.For(trade.buyer.hash())),
+                           trade.day};
+  const auto [held, is_new] = found_.at(trade.buyer).try_emplace({first.seller, first.day}, first);
+  held->second.sums += trade.sums;
+  contributions_ += is_new ? 1 : 0;
 }
 
 std::vector<Contribution> Explainer::Contributions(const Id& buyer) const {

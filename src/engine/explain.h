@@ -43,6 +43,7 @@ class Explainer {
 
  private:
   Stretch NextStretch(size_t budget) const;
+  void Add(const Trade& trade);
 
   Task& task_;
   std::map<Id, std::map<std::pair<std::string, Day>, Contribution>> found_;

@@ -1,9 +1,11 @@
 #include "engine/skew_survey.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "engine/job_limits.h"
 #include "operators/walk.h"
@@ -19,8 +21,8 @@ int64_t CountBuyers(Task& task, const Seller& seller, size_t ranges) {
   };
   const Parts& parts = task.parts();
   const std::vector<Day> days = parts.window.Days();
-  int64_t count = 0;
-  for (size_t part = 0; part < ranges; ++part) {
+  std::atomic<int64_t> count = 0;
+  parts.lanes.Deal(ranges, static_cast<size_t>(seller.trades), [&](size_t /*lane*/, size_t part) {
     const HashRange range = HashRange::Part(part, ranges);
     const IdHash hash = seller.id.hash();
     const Postings::Query query{{PositionOf(hash, range.first), PositionOf(hash, range.last)},
@@ -30,10 +32,12 @@ int64_t CountBuyers(Task& task, const Seller& seller, size_t ranges) {
       if (trade.seller != seller.id || !parts.window.IsLive(trade)) return;
       buyers[ShardOf(trade.buyer.hash())].FindOrAdd(trade.buyer).trades += trade.records;
     });
+    int64_t in_range = 0;
     for (const auto& shard : buyers) {
-      shard.ForEach([&](const Buyer& buyer) { count += buyer.trades != 0 ? 1 : 0; });
+      shard.ForEach([&](const Buyer& buyer) { in_range += buyer.trades != 0 ? 1 : 0; });
     }
-  }
+    count += in_range;
+  });
   return count;
 }
 
@@ -63,7 +67,7 @@ void SurveySellers(Task& task, size_t top, SkewSurvey& survey, std::set<Id>& hot
   }
   std::ranges::sort(survey.split_sellers);
 
-  constexpr int64_t kTradesAtOnce = 500'000;
+  constexpr int64_t kTradesAtOnce = 250'000;
   for (const auto& [trades, text] : largest) {
     const Id id = Id::FromText(text, ids);
     const Seller& seller = task.state().sellers[ShardOf(id.hash())].Fetch(id);
@@ -93,8 +97,10 @@ SkewSurvey SurveySkew(Task& task, const JoinOptions& join, size_t workers, size_
   for (Walk walk(task.parts()); walk.cursor();) {
     walk.Step(Limits().long_step, batch);
     for (const Chunk& chunk : batch) {
+      Id seller;
+      bool is_hot = hot.contains(seller);
       for (const Trade& trade : chunk.trades) {
-        const bool is_hot = hot.contains(trade.seller);
+        if (std::exchange(seller, trade.seller) != trade.seller) is_hot = hot.contains(seller);
         for (size_t i = 0; i < routers.size(); ++i) {
           work[i][routers[i].ShardFor(trade, is_hot)] += trade.records;
         }
