@@ -50,9 +50,18 @@ def marketplace(trades: int, *more: str, ids: str = "integer") -> Marketplace:
 
 
 def tiermix(*arguments: str | Path) -> Timing:
+    """Reads the files that it names first, or only the small inputs might be in the page cache."""
+    named = (Path(str(argument).rpartition("=")[2]) for argument in arguments)
+    for file in _files_in(*filter(Path.is_absolute, named)):
+        with file.open("rb", buffering=0) as opened:
+            while opened.read(1 << 20):
+                pass
     return Timing(measure([TIERMIX, *arguments], stdout=subprocess.DEVNULL).wall_s)
 
 
 def bytes_in(*paths: Path) -> int:
-    """Of files, or folders of them."""
-    return sum(bytes_in(*p.iterdir()) if p.is_dir() else p.stat().st_size for p in paths)
+    return sum(file.stat().st_size for file in _files_in(*paths))
+
+
+def _files_in(*paths: Path) -> list[Path]:
+    return [file for path in paths for file in (path, *path.rglob("*")) if file.is_file()]
