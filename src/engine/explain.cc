@@ -32,10 +32,10 @@ Stretch Explainer::NextStretch(size_t budget) const {
 
 bool Explainer::Step(size_t budget) {
   const Parts& parts = task_.parts();
-  const size_t pieces = parts.lanes.threads();
+  // A stretch costs a seek for each day, so the budget is not divided.
   std::vector<Postings::Query> queries;
-  while (queries.size() < pieces && next_seller_ < kHashes) {
-    queries.push_back({NextStretch(std::max<size_t>(budget / pieces, 1))});
+  while (queries.size() < parts.lanes.threads() && next_seller_ < kHashes) {
+    queries.push_back({NextStretch(budget)});
     next_seller_ = uint64_t{SellerAt(queries.back().stretch.last)} + 1;
   }
   const std::vector<Day> days = parts.window.Days();

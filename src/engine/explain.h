@@ -34,7 +34,7 @@ class Explainer {
   // Both must outlive it, and there is at least one buyer.
   Explainer(Task& task, std::span<const Id> buyers);
 
-  // Reads about `budget` postings, and returns whether any are left.
+  // Reads about `budget` postings on each thread, and returns whether any are left.
   bool Step(size_t budget);
 
   // By seller and then day.
