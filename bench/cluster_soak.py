@@ -43,6 +43,8 @@ class ClusterSoak(Soak):
         return list(self._running.values())
 
     def join(self) -> None:
+        if len(self._running) > TASKS:  # One spare is enough.
+            self.random.choice((self.stop, self.kill_for_good))()
         self._stir("joins")
         self._start()
         self._await_rows()

@@ -124,7 +124,7 @@ def test_backfill_then_follow(job, tiermix, first_run):
 
 
 def test_a_task_with_no_partition_goes_on_after_files_are_added(tiermix, topics):
-    trades = [{"buyer_id": n, "seller_id": 1, "ts": 1751241600000} for n in range(20)]
+    trades = [{"buyer_id": n, "seller_id": 1, "ts": 1751241600000, "amount": n} for n in range(20)]
     topics.create(topics.trades, topics.sellers)
     topics.send(topics.trades, [(None, json.dumps(trade)) for trade in trades[:10]])
     tiermix.write({"more.jsonl": "\n".join(map(json.dumps, trades[10:]))})
