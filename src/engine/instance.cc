@@ -65,9 +65,7 @@ class Instance {
       }
       Direct();
       board_.PostPlaces(Places(), trouble);
-      std::this_thread::sleep_for(!trouble.empty()                                ? 500ms
-                                  : membership_->standing() == Standing::kWaiting ? 3ms
-                                                                                  : 20ms);
+      Rest(/*troubled=*/!trouble.empty());
     }
     for (auto& [task, runner] : runners_) runner->Await();
     RunStatus status = board_.Sum();
@@ -172,6 +170,15 @@ class Instance {
     if (membership_->standing() == Standing::kHolder) orders.duty = Orders::Duty::kHold;
     if (membership_->standing() == Standing::kSpare) orders.duty = Orders::Duty::kFollow;
     return orders;
+  }
+
+  void Rest(bool troubled) const {
+    const Standing standing = membership_->standing();
+    if (standing == Standing::kHolder && !split()) {
+      runners_.at(0)->Ended(500ms);  // The task hears of a lost seat by itself.
+    } else {
+      std::this_thread::sleep_for(troubled ? 500ms : standing == Standing::kWaiting ? 3ms : 20ms);
+    }
   }
 
   bool AllEnded() const {

@@ -24,8 +24,8 @@ void TaskRunner::Start(const RunHooks& hooks, StatusBoard& board) {
   });
 }
 
-bool TaskRunner::Ended() const {
-  if (thread_.wait_for(Duration(0)) != std::future_status::ready) return false;
+bool TaskRunner::Ended(Duration wait) const {
+  if (thread_.wait_for(wait) != std::future_status::ready) return false;
   Await();
   return true;
 }

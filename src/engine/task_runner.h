@@ -27,7 +27,7 @@ class TaskRunner {
   bool stopping() const { return stop_.stop_requested(); }
 
   // These two throw what the task threw.
-  bool Ended() const;
+  bool Ended(Duration wait = {}) const;
   void Await() const { thread_.get(); }
 
  private:

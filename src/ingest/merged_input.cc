@@ -44,23 +44,29 @@ Input::Status MergedInput::Read(Batch& batch, Duration wait) {
 
 // Sources cannot be waited for together, so with several, the newest is waited for in slices.
 bool MergedInput::ReadLive(Batch& batch, Duration wait) {
-  constexpr Duration kSlice = std::chrono::milliseconds(10);
+  // They grow while nothing comes, so that an idle job seldom wakes.
+  Duration slice = std::chrono::milliseconds(10);
   const auto deadline = std::chrono::steady_clock::now() + wait;
+  const auto left = [&] {
+    return std::max(std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now()),
+                    Duration(0));
+  };
   bool backlogged = false;
-  for (bool again = !live_.empty(); again;) {
+  for (bool again = !live_.empty(); again; slice *= 3) {
     backlogged = false;
     const bool alone = live_.size() == 1;
     std::span<Chunk> chunks = batch;
     for (Source*& source : live_) {
       const bool waits = &source == &live_.back() && !HasRecords(batch);
-      const Duration slice = alone ? wait : std::min(wait, kSlice);
-      const Status status = source->Read(chunks.first(chunks_each_), waits ? slice : Duration(0));
+      const Duration patience = alone ? wait : std::min(left(), slice);
+      const Status status =
+          source->Read(chunks.first(chunks_each_), waits ? patience : Duration(0));
       chunks = chunks.subspan(chunks_each_);
       backlogged |= status == Status::kBacklogged;
       if (status == Status::kEnded) source = nullptr;
     }
     again = std::erase(live_, nullptr) == 0 && !alone && !backlogged && !HasRecords(batch) &&
-            std::chrono::steady_clock::now() < deadline;
+            left() > Duration(0);
   }
   return backlogged;
 }

@@ -64,7 +64,9 @@ void GroupSeat::ThrowIfLost() const {
 }
 
 void GroupSeat::Serve(const std::stop_token& stop) {
-  constexpr int kSliceMs = 50;
+  constexpr int kSliceMs = 500;
+  const Owned<rd_kafka_queue_destroy> queue(rd_kafka_queue_get_consumer(client_->get()));
+  const std::stop_callback wake(stop, [&] { rd_kafka_queue_yield(queue.get()); });
   while (!stop.stop_requested()) {
     const Owned<rd_kafka_message_destroy> error(rd_kafka_consumer_poll(client_->get(), kSliceMs));
     if (!error) continue;
