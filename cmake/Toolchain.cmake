@@ -19,6 +19,11 @@ if(TIERMIX_SANITIZE)
   add_link_options(-fsanitize=${TIERMIX_SANITIZE})
 endif()
 
+add_library(c11_threads SHARED EXCLUDE_FROM_ALL tests/support/c11_threads.cc)
+if(TIERMIX_SANITIZE STREQUAL thread)
+  link_libraries(-Wl,--push-state,--no-as-needed c11_threads -Wl,--pop-state)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

@@ -28,5 +28,9 @@ if ! tools/kafka.sh start; then
 fi
 
 sanitizers=${TIERMIX_SANITIZE:-}
-export TSAN_OPTIONS=${TSAN_OPTIONS:-"ignore_noninstrumented_modules=1"}
+if [[ $sanitizers == thread ]]; then
+  # It cannot see into Debian's libraries. On one core oneTBB starts no thread, and the rest remain.
+  export TSAN_OPTIONS=ignore_noninstrumented_modules=1
+  taskset --cpu-list --pid 0 $$
+fi
 ctest --test-dir "build${sanitizers:+-${sanitizers%%,*}}" --output-on-failure --no-tests=error --timeout 1800 "$@"

@@ -282,8 +282,8 @@ def test_a_spare_follows_the_journals_and_takes_over_warm(job, tasks):
     spare = serve(job, setting, state="spare")
     job.add_input()
     job.await_rows()
-    trades = sum(holder.status()["window"]["trades"] for holder in holders)
-    spare.await_status(lambda s: s["phase"] == "standby" and s["window"]["trades"] >= trades)
+    trades = len(job.trades)
+    spare.await_status(lambda s: s["phase"] == "standby" and s["window"]["trades"] == trades)
 
     seen = len(spare.log)
     holders[0].kill()
