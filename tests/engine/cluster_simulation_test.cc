@@ -125,6 +125,11 @@ class ClusterSimulation {
       Turn(task, dice_.Between(1, 60));
     }
 
+    if (kind_ == Kind::kExpiring) {  // One task alone reads of the last day.
+      world_.now += std::chrono::days(1);
+      Send({.buyer = "last", .day = world_.today(), .sums = {1}});
+    }
+
     world_.kill_one_in = world_.interrupt_one_in = 0;
     for (int quiet_rounds = 0; quiet_rounds < 2;) {
       const int sent_before = records_sent_;
@@ -212,9 +217,7 @@ class ClusterSimulation {
       }
       Event trade = market_.Trade(dice_, world_.today());
       if (kind_ == Kind::kRising) trade.sums.count = 1;
-      newest_trade_day_ = std::max(newest_trade_day_, trade.day);
-      model_.Apply(trade);
-      logs_[dice_.Below(static_cast<int>(options_.tasks))].topics[1].push_back(trade);
+      Send(trade);
     }
     for (int i = dice_.Below(4); i > 0; --i) {
       Event rating = market_.Rating(dice_);
@@ -226,6 +229,12 @@ class ClusterSimulation {
       model_.Apply(rating);
       logs_[0].topics[0].push_back(rating);
     }
+  }
+
+  void Send(const Event& trade) {
+    newest_trade_day_ = std::max(newest_trade_day_, trade.day);
+    model_.Apply(trade);
+    logs_[dice_.Below(static_cast<int>(options_.tasks))].topics[1].push_back(trade);
   }
 
   // Changed keys tie all the ids together, so they share a partition.
