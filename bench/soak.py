@@ -42,7 +42,10 @@ class LoneSoak(Soak):
         # One that has never reached its broker exits, since the address is probably wrong.
         self.daemon.wait_for_log("Publishing to")
         self._await_a_moment()
-        self.broker.control("restart")
+        self.broker.control("stop")
+        # Every other outage outlasts the session, and then the requests to join again.
+        time.sleep(0 if self.tally["broker restarts"] % 2 else TIMEOUT_S + 6)
+        self.broker.control("start")
         self.tally["broker restarts"] += 1
         self.await_rows_after(time.time())
 

@@ -47,6 +47,21 @@ std::span<Item> Items(Item* (*list)(const Owner*, size_t*), const Owner* owner) 
 
 std::string_view OrEmpty(const char* text) { return text == nullptr ? "" : text; }
 
+std::vector<GroupMember> MembersIn(const rd_kafka_ConsumerGroupDescription_t& group) {
+  std::vector<GroupMember> members(rd_kafka_ConsumerGroupDescription_member_count(&group));
+  for (size_t i = 0; i < members.size(); ++i) {
+    const auto* member = rd_kafka_ConsumerGroupDescription_member(&group, i);
+    members[i].instance_id = OrEmpty(rd_kafka_MemberDescription_group_instance_id(member));
+    members[i].client_id = OrEmpty(rd_kafka_MemberDescription_client_id(member));
+    members[i].host = OrEmpty(rd_kafka_MemberDescription_host(member));
+    const auto* assignment = rd_kafka_MemberDescription_assignment(member);
+    for (const auto& held : Entries(rd_kafka_MemberAssignment_partitions(assignment))) {
+      members[i].partitions.push_back(held.partition);
+    }
+  }
+  return members;
+}
+
 // Repeats `call` while it meets a state that passes, such as a partition without a leader.
 template <typename Call>
 void Retry(const Client& client, const Attempt& attempt, int timeout_ms, Call call) {
@@ -121,7 +136,8 @@ void AwaitPartitions(const Admin& admin, const Client& client, const std::string
 }  // namespace
 
 Admin::Admin(const ClientOptions& options, Isolation isolation)
-    : client_(std::make_unique<Client>(
+    : options_(options),
+      client_(std::make_unique<Client>(
           options,
           ClientSetup{.fixed = {{"isolation.level", isolation == Isolation::kCommitted
                                                         ? "read_committed"
@@ -242,32 +258,37 @@ std::optional<TopicConfig> Admin::ConfigOf(const std::string& topic) const {
   return config;
 }
 
+// When a request for a group's coordinator times out, librdkafka 2.0.2 keeps it, and aborts the
+// process once the broker is back. So these have a handle of their own, which no failure outlives.
+void Admin::AskCoordinator(absl::FunctionRef<void(const Client&)> ask) const {
+  const std::scoped_lock lock(group_mutex_);
+  std::unique_ptr<Client> client = std::move(group_client_);
+  if (!client) client = std::make_unique<Client>(options_, ClientSetup{.quiet = true});
+  client->Describe(nullptr);  // An outage mostly ends here, with no such request made.
+  ask(*client);
+  group_client_ = std::move(client);
+}
+
 std::optional<std::vector<GroupMember>> Admin::MembersOf(const std::string& group) const {
   if (!has_controller_) return std::nullopt;
   const Attempt attempt{fmt::format("look up the consumer group {:?}", group),
                         Acl("Read", "group", group)};
-  const rd_kafka_ConsumerGroupDescription_t* found = nullptr;
-  Reply reply;
-  // A broker that has just started is still loading its groups.
-  Retry(*client_, attempt, kPatienceMs, [&] {
-    reply = Request(*client_, attempt, kPatienceMs, [&](auto* options, auto* queue) {
-      const char* one = group.c_str();
-      rd_kafka_DescribeConsumerGroups(client_->get(), &one, 1, options, queue);
+  std::vector<GroupMember> members;
+  AskCoordinator([&](const Client& client) {
+    // A broker that has just started is still loading its groups.
+    Retry(client, attempt, kPatienceMs, [&] {
+      const Reply reply = Request(client, attempt, kPatienceMs, [&](auto* options, auto* queue) {
+        const char* one = group.c_str();
+        rd_kafka_DescribeConsumerGroups(client.get(), &one, 1, options, queue);
+      });
+      const auto* found = Items(rd_kafka_DescribeConsumerGroups_result_groups, reply.get()).front();
+      const auto code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(found));
+      // librdkafka's own errors are negative. The handle must not outlive one.
+      if (code < 0) client.Fail(attempt, code);
+      members = MembersIn(*found);
+      return code;
     });
-    found = Items(rd_kafka_DescribeConsumerGroups_result_groups, reply.get()).front();
-    return rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(found));
   });
-  std::vector<GroupMember> members(rd_kafka_ConsumerGroupDescription_member_count(found));
-  for (size_t i = 0; i < members.size(); ++i) {
-    const auto* member = rd_kafka_ConsumerGroupDescription_member(found, i);
-    members[i].instance_id = OrEmpty(rd_kafka_MemberDescription_group_instance_id(member));
-    members[i].client_id = OrEmpty(rd_kafka_MemberDescription_client_id(member));
-    members[i].host = OrEmpty(rd_kafka_MemberDescription_host(member));
-    const auto* assignment = rd_kafka_MemberDescription_assignment(member);
-    for (const auto& held : Entries(rd_kafka_MemberAssignment_partitions(assignment))) {
-      members[i].partitions.push_back(held.partition);
-    }
-  }
   return members;
 }
 
@@ -276,18 +297,20 @@ std::vector<TopicOffset> Admin::OffsetsOf(const std::string& group) const {
                         Acl("Read", "group", group)};
   const Owned<rd_kafka_ListConsumerGroupOffsets_destroy> all(
       rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), nullptr));
-  const Reply reply = Request(*client_, attempt, kPatienceMs, [&](auto* options, auto* queue) {
-    auto* one = all.get();
-    rd_kafka_ListConsumerGroupOffsets(client_->get(), &one, 1, options, queue);
-  });
-  const auto* result = Items(rd_kafka_ListConsumerGroupOffsets_result_groups, reply.get()).front();
-  if (const auto code = rd_kafka_error_code(rd_kafka_group_result_error(result))) {
-    client_->Fail(attempt, code);
-  }
   std::vector<TopicOffset> offsets;
-  for (const auto& at : Entries(rd_kafka_group_result_partitions(result))) {
-    if (at.offset >= 0) offsets.push_back({at.topic, at.partition, at.offset});
-  }
+  AskCoordinator([&](const Client& client) {
+    const Reply reply = Request(client, attempt, kPatienceMs, [&](auto* options, auto* queue) {
+      auto* one = all.get();
+      rd_kafka_ListConsumerGroupOffsets(client.get(), &one, 1, options, queue);
+    });
+    const auto* result =
+        Items(rd_kafka_ListConsumerGroupOffsets_result_groups, reply.get()).front();
+    if (const auto code = rd_kafka_error_code(rd_kafka_group_result_error(result)))
+      client.Fail(attempt, code);
+    for (const auto& at : Entries(rd_kafka_group_result_partitions(result))) {
+      if (at.offset >= 0) offsets.push_back({at.topic, at.partition, at.offset});
+    }
+  });
   return offsets;
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -78,7 +81,12 @@ class Admin {
   std::vector<TopicOffset> OffsetsOf(const std::string& group) const;
 
  private:
+  void AskCoordinator(absl::FunctionRef<void(const Client&)> ask) const;
+
+  ClientOptions options_;
   std::unique_ptr<Client> client_;
+  mutable std::mutex group_mutex_;
+  mutable std::unique_ptr<Client> group_client_;
   // The mock cluster has none, and answers no administrative request.
   bool has_controller_ = false;
 };
