@@ -152,7 +152,6 @@ bool ReplayTo(const proto::Closing& last, JournalReader& journal, Workspace& wor
   } else if (own.sequence() < last.lineage().sequence()) {
     GoOn(last, journal, workspace);
   }
-  workspace.AwaitCheckpoint();
 
   Task& task = workspace.task();
   const TaskStats found = task.stats();

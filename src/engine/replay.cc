@@ -95,7 +95,6 @@ void TakeNewShape(Environment& environment, Workspace& workspace) {
     task.StepSweeps(environment.limits().long_step);
     workspace.MakeRoom();
   }
-  workspace.AwaitCheckpoint();
 }
 
 }  // namespace

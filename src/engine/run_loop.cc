@@ -39,6 +39,7 @@ RunLoop::RunLoop(Environment& environment, Workspace& workspace, Publisher& publ
 
 void RunLoop::Run() {
   if (streaming()) {
+    workspace_.PrepareToPublish();
     task_.TrackRows();
     if (Lookups* lookups = publisher_.sinks().lookups) {
       errands_.emplace(*lookups, task_, environment_.clock());
@@ -190,13 +191,19 @@ void RunLoop::Sweep(Duration spent_on_input) {
 
 void RunLoop::FlushIfDue() {
   const bool idle = publisher_.Idle();
+  if (!streaming() && (workspace_.NeedsCheckpoint() || CheckpointIsDue())) {
+    Flush();
+    publisher_.Await();
+    workspace_.CheckpointNow();
+    return NoteCheckpoint();
+  }
   if (workspace_.NeedsCheckpoint()) return Flush(Priority::kNormal);
   if (full()) return Flush();
 
   // While trades are fresh, a checkpoint is prepared in steps and written at leisure.
   const bool live = status_ == Status::kCaughtUp;
   std::optional<Priority> checkpoint;
-  if (CheckpointIsDue() && !(live && task_.state().DraftSome())) {
+  if (streaming() && CheckpointIsDue() && !(live && task_.state().DraftSome())) {
     checkpoint = live ? Priority::kLow : Priority::kNormal;
   }
   const bool soon = live || checkpoint || task_.parts().exchange.urgent();

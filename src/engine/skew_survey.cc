@@ -77,6 +77,34 @@ void SurveySellers(Task& task, size_t top, SkewSurvey& survey, std::set<Id>& hot
   }
 }
 
+// The trades that each router would join on each shard.
+std::vector<PerShard<uint64_t>> WorkUnder(std::span<const Router> routers, const std::set<Id>& hot,
+                                          const Parts& parts) {
+  using Work = std::vector<PerShard<uint64_t>>;
+  std::vector<Work> by_lane(parts.lanes.size(), Work(routers.size()));
+  Batch batch;
+  for (Walk walk(parts); walk.cursor();) {
+    const auto trades = static_cast<size_t>(walk.Step(Limits().long_step, batch));
+    parts.lanes.Deal(batch.size(), trades, [&](size_t lane, size_t chunk) {
+      Id seller;
+      bool is_hot = hot.contains(seller);
+      for (const Trade& trade : batch[chunk].trades) {
+        if (std::exchange(seller, trade.seller) != trade.seller) is_hot = hot.contains(seller);
+        for (size_t i = 0; i < routers.size(); ++i) {
+          by_lane[lane][i][routers[i].ShardFor(trade, is_hot)] += trade.records;
+        }
+      }
+    });
+  }
+  Work work(routers.size());
+  for (const Work& lane : by_lane) {
+    for (size_t i = 0; i < work.size(); ++i) {
+      std::ranges::transform(work[i], lane[i], work[i].begin(), std::plus());
+    }
+  }
+  return work;
+}
+
 }  // namespace
 
 SkewSurvey SurveySkew(Task& task, const JoinOptions& join, size_t workers, size_t top) {
@@ -92,21 +120,7 @@ SkewSurvey SurveySkew(Task& task, const JoinOptions& join, size_t workers, size_
     routers.emplace_back(options, stats.known_sellers);
   }
   survey.auto_choice = routers[static_cast<size_t>(Strategy::kAuto)].strategy();
-  std::vector<PerShard<uint64_t>> work(routers.size());
-  Batch batch;
-  for (Walk walk(task.parts()); walk.cursor();) {
-    walk.Step(Limits().long_step, batch);
-    for (const Chunk& chunk : batch) {
-      Id seller;
-      bool is_hot = hot.contains(seller);
-      for (const Trade& trade : chunk.trades) {
-        if (std::exchange(seller, trade.seller) != trade.seller) is_hot = hot.contains(seller);
-        for (size_t i = 0; i < routers.size(); ++i) {
-          work[i][routers[i].ShardFor(trade, is_hot)] += trade.records;
-        }
-      }
-    }
-  }
+  const std::vector<PerShard<uint64_t>> work = WorkUnder(routers, hot, task.parts());
   for (size_t i = 0; i < routers.size(); ++i) survey.busiest[i] = BusiestShare(work[i], workers);
   return survey;
 }

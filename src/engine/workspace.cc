@@ -8,11 +8,13 @@
 namespace tiermix {
 namespace {
 
+using Mode = Checkpoint::Mode;
+
 // Shares of Limits::table_bytes. The room above the second is for frozen state.
 constexpr double kPrepareAt = 0.45;
 constexpr double kCheckpointAt = 0.7;
 constexpr double kEvictAt = 0.9;
-constexpr double kEvictTo = 0.88;
+constexpr double kEvictBy = 0.02;
 
 size_t PartOf(const Limits& limits, double share) {
   return static_cast<size_t>(static_cast<double>(limits.table_bytes) * share);
@@ -57,27 +59,26 @@ void Workspace::Restore(const std::filesystem::path& snapshot) {
   Reopen();
 }
 
-std::unique_ptr<Checkpoint> Workspace::Freeze() {
+void Workspace::PrepareToPublish() { task_->state().ExpectCheckpoints(Mode::kBesideWork); }
+
+std::unique_ptr<Checkpoint> Workspace::Freeze(Mode mode) {
   AwaitCheckpoint();
   task_->state().progress.set_checkpoint_time(
       environment_.clock().Now().time_since_epoch().count());
-  return task_->Freeze();
+  return task_->Freeze(mode);
 }
 
 void Workspace::Install(std::unique_ptr<Checkpoint> checkpoint, Priority priority) {
   installing_ = environment_.Start(
       priority, [this, priority, frozen = std::shared_ptr(std::move(checkpoint))] {
         // The pool's threads serve the run loop too, so they cannot be given a low priority.
-        frozen->Install(*store_, Workers(priority == Priority::kLow ? 1 : workers_.threads()));
+        std::move(*frozen).Install(*store_,
+                                   Workers(priority == Priority::kLow ? 1 : workers_.threads()));
       });
 }
 
 void Workspace::CheckpointNow() {
-  auto checkpoint = Freeze();
-  // Nothing reads meanwhile. Under a frozen view RocksDB would number the files' keys, and later
-  // rewrite the files only to clear those numbers.
-  store_->ThawView();
-  Install(std::move(checkpoint));
+  Install(Freeze(Mode::kInPlace));
   AwaitCheckpoint();
 }
 
@@ -92,8 +93,16 @@ void Workspace::AwaitCheckpoint() {
   ++checkpoints_;
 }
 
+size_t Workspace::EvictAt() const {
+  const bool in_place = task_->state().expected_mode() == Mode::kInPlace;
+  return PartOf(environment_.limits(), in_place ? 1 : kEvictAt);
+}
+
 bool Workspace::NeedsCheckpoint() const {
-  return task_->memory().unwritten > PartOf(environment_.limits(), kCheckpointAt);
+  const State::Memory memory = task_->memory();
+  if (memory.unwritten <= PartOf(environment_.limits(), kCheckpointAt)) return false;
+  // Each rewrites most sellers and totals, so one that needs no room is put off to the last.
+  return task_->state().expected_mode() == Mode::kBesideWork || memory.total > EvictAt();
 }
 
 bool Workspace::NeedsCheckpointSoon() const {
@@ -107,13 +116,13 @@ bool Workspace::OverBudget() const {
 void Workspace::Trim() {
   PollCheckpoint();
   task_->state().DropLitter();
-  if (task_->memory().total <= PartOf(environment_.limits(), kEvictAt)) return;
+  if (task_->memory().total <= EvictAt()) return;
   if (OverBudget()) AwaitCheckpoint();
-  if (!task_->state().frozen()) task_->EvictTo(PartOf(environment_.limits(), kEvictTo));
+  if (!task_->state().frozen()) task_->EvictTo(EvictAt() - PartOf(environment_.limits(), kEvictBy));
 }
 
 void Workspace::MakeRoom() {
-  if (NeedsCheckpoint()) Install(Freeze());
+  if (NeedsCheckpoint()) CheckpointNow();
   Trim();
 }
 
@@ -124,7 +133,6 @@ void Workspace::CountPostings(Join::Effect effect) {
     task_->Count(batch, effect);
     MakeRoom();
   }
-  AwaitCheckpoint();
 }
 
 void Workspace::RecountIfDue() {

@@ -12,7 +12,7 @@
 
 namespace tiermix {
 
-// A task on its folder: checkpoints it in the background, and keeps it within its memory.
+// A task on its folder: checkpoints it, and keeps it within its memory.
 class Workspace {
  public:
   // With no folder, it works in a temporary one.
@@ -29,11 +29,14 @@ class Workspace {
   void Wipe();
   void Restore(const std::filesystem::path& snapshot);
 
-  // A checkpoint comes in two steps, so that it can wait for its transaction in between. Freeze
-  // waits for the one before.
-  std::unique_ptr<Checkpoint> Freeze();
+  // Work that publishes cannot wait for a checkpoint, so it keeps memory free for a copy. Until
+  // this is called the tables may fill all of it. Little may be unwritten as yet.
+  void PrepareToPublish();
+  // Such a checkpoint comes in two steps, so that it can wait for its transaction in between.
+  // Freeze waits for the one before.
+  std::unique_ptr<Checkpoint> Freeze(Checkpoint::Mode mode = Checkpoint::Mode::kBesideWork);
   void Install(std::unique_ptr<Checkpoint> checkpoint, Priority priority = Priority::kNormal);
-  // Both steps, and the wait.
+  // Both steps, in place, and the wait.
   void CheckpointNow();
   void PollCheckpoint();
   void AwaitCheckpoint();
@@ -56,6 +59,7 @@ class Workspace {
 
  private:
   void Close();
+  size_t EvictAt() const;
 
   Environment& environment_;
   std::optional<TempFolder> temporary_;

@@ -239,12 +239,12 @@ void Task::ReplayWindow(const proto::Window& window) {
   }
 }
 
-std::unique_ptr<Checkpoint> Task::Freeze() {
+std::unique_ptr<Checkpoint> Task::Freeze(Checkpoint::Mode mode) {
   proto::Progress& progress = parts_.state.progress;
   parts_.window.Save(progress);
   parts_.hot.Save(progress);
   progress.set_unsettled_sellers(sweeps_.unsettled());
-  return parts_.state.Freeze();
+  return parts_.state.Freeze(mode);
 }
 
 void Task::EvictTo(size_t bytes) {

@@ -76,7 +76,7 @@ class Task {
   void Count(Batch& stored, Join::Effect effect) { join_.Run(stored, effect); }
 
   // See State::Freeze.
-  std::unique_ptr<Checkpoint> Freeze();
+  std::unique_ptr<Checkpoint> Freeze(Checkpoint::Mode mode);
   // See State::EvictTo. `bytes` is for the whole task.
   void EvictTo(size_t bytes);
 

@@ -10,7 +10,7 @@ namespace {
 
 struct FilePlan {
   Space space{};
-  std::vector<const Run*> runs;
+  std::vector<PendingRun> runs;
   size_t bytes = 0;
 };
 
@@ -20,42 +20,40 @@ class Planner {
  public:
   explicit Planner(size_t threads) : threads_(threads) {}
 
-  void Add(Space space, const std::vector<const Run*>& runs) {
+  void Add(Space space, std::span<PendingRun> runs) {
     constexpr size_t kSmallestFile = 8 << 20;
     constexpr size_t kLargestFile = 64 << 20;
     size_t total = 0;
-    for (const Run* run : runs) total += run->bytes();
+    for (const PendingRun& run : runs) total += run.bytes;
     const size_t target = std::clamp(total / threads_, kSmallestFile, kLargestFile);
-    for (const Run* run : runs) {
-      if (run->bytes() == 0) continue;
+    for (PendingRun& run : runs) {
+      if (run.bytes == 0) continue;
       if (files_.empty() || files_.back().space != space || files_.back().bytes >= target) {
         files_.push_back({space});
       }
-      files_.back().runs.push_back(run);
-      files_.back().bytes += run->bytes();
+      files_.back().bytes += run.bytes;
+      files_.back().runs.push_back(std::move(run));
     }
   }
 
-  void Add(Space space, std::span<const Run> runs) {
-    std::vector<const Run*> pointers;
-    for (const Run& run : runs) pointers.push_back(&run);
-    Add(space, pointers);
+  void Add(Space space, Run run) {
+    PendingRun pending = PendingRun::Of(std::move(run));
+    Add(space, {&pending, 1});
   }
 
-  const std::vector<FilePlan>& files() const { return files_; }
+  std::span<FilePlan> files() { return files_; }
 
  private:
   size_t threads_;
   std::vector<FilePlan> files_;
 };
 
-std::vector<const Run*> InDayOrder(const PerShard<std::map<Day, Run>>& shards) {
-  std::multimap<Day, const Run*> ordered;
-  for (const auto& days : shards) {
-    for (const auto& [day, run] : days) ordered.emplace(day, &run);
-  }
-  std::vector<const Run*> runs;
-  for (const auto& [day, run] : ordered) runs.push_back(run);
+std::vector<PendingRun> InDayOrder(PerShard<std::map<Day, Run>> shards) {
+  std::multimap<Day, Run> ordered;
+  for (auto& days : shards) ordered.merge(days);
+  std::vector<PendingRun> runs;
+  runs.reserve(ordered.size());
+  for (auto& [day, run] : ordered) runs.push_back(PendingRun::Of(std::move(run)));
   return runs;
 }
 
@@ -75,21 +73,26 @@ void PurgeTradeIds(Store& store, Day expired_earlier, Day expired_before, uint32
 
 }  // namespace
 
-void Checkpoint::Install(Store& store, const Workers& workers) const {
+void Checkpoint::Install(Store& store, const Workers& workers) && {
   Day first_day{UINT16_MAX};
   for (const auto& [day, trades] : progress.day_trades()) first_day = std::min(first_day, Day{day});
   PerShard<std::map<Day, Run>> packed;
-  workers.ForEach(kShards, [&](size_t shard) { packed[shard] = postings->Pack(shard, first_day); });
+  workers.ForEach(kShards, [&](size_t shard) {
+    packed[shard] = postings->Pack(shard, first_day);
+    if (mode == Mode::kInPlace) postings->DropCold(shard);
+  });
+  if (mode == Mode::kInPlace) *postings = {};
+  std::vector<PendingRun> posting_runs = InDayOrder(std::move(packed));
   Run progress_run;
   progress_run.Add({Write::kPut, kProgressKey, progress.SerializeAsString()});
 
   Planner planner(workers.threads());
-  planner.Add(Space::kPostings, InDayOrder(packed));
+  planner.Add(Space::kPostings, posting_runs);
   planner.Add(Space::kTotals, totals);
   planner.Add(Space::kSellers, sellers);
   planner.Add(Space::kTradeIds, trade_ids);
-  planner.Add(Space::kBookmarks, {&bookmarks, 1});
-  planner.Add(Space::kProgress, {&progress_run, 1});
+  planner.Add(Space::kBookmarks, std::move(bookmarks));
+  planner.Add(Space::kProgress, std::move(progress_run));
 
   std::vector<Store::File> files(planner.files().size());
   // Taken in order, so that the largest are not left for last.

@@ -35,12 +35,12 @@ void Follow(PostingBuffer::Chain chain, const Id& seller, Visit visit) {
   }
 }
 
-// A slice's postings lie far apart, so following it waits for memory at each step. Several that are
+// A chain's postings lie far apart, so following it waits for memory at each step. Several that are
 // walked abreast wait together, and are then in the cache.
-constexpr size_t kAbreast = 8;
-void Prefetch(const PostingBuffer::Slices& slices, size_t first) {
-  std::array<PostingBuffer::Chain, kAbreast> places;
-  std::copy_n(&slices[first], kAbreast, places.begin());
+constexpr size_t kAbreast = 16;
+void Prefetch(std::span<const PostingBuffer::Chain> chains) {
+  std::array<PostingBuffer::Chain, kAbreast> places{};
+  std::ranges::copy(chains, places.begin());
   for (bool more = true; std::exchange(more, false);) {
     for (PostingBuffer::Chain& place : places) {
       if (place == nullptr) continue;
@@ -113,20 +113,20 @@ class ChainPacker {
 
 }  // namespace
 
-void PostingBuffer::Push(Chain& chain, const Trade& trade, Shard& shard) {
+void PostingBuffer::Shard::Push(Chain& chain, const Trade& trade, Arena& postings) {
   const Link link{chain, static_cast<uint16_t>(Number(trade.day))};
-  char* node = shard.postings.Room(sizeof(link) + kMaxPostingBytes);
+  char* node = postings.Room(sizeof(link) + kMaxPostingBytes);
   std::memcpy(node, &link, sizeof(link));
-  shard.postings.EndAt(PutPosting(node + sizeof(link), trade));
+  postings.EndAt(PutPosting(node + sizeof(link), trade));
   chain = node;
-  shard.oldest_day = std::min(shard.oldest_day, trade.day);
+  oldest_day = std::min(oldest_day, trade.day);
 }
 
 void PostingBuffer::FileCold(size_t shard, std::span<const Trade* const> trades) {
   Shard& own = shards_[shard];
   own.sellers.FindOrAdd(
       trades.size(), [&](size_t i) -> const Id& { return trades[i]->seller; }, own.located);
-  for (size_t i = 0; i < trades.size(); ++i) Push(own.located[i]->cold, *trades[i], own);
+  for (size_t i = 0; i < trades.size(); ++i) own.Push(own.located[i]->cold, *trades[i], own.cold);
 }
 
 PostingBuffer::Slices& PostingBuffer::SlicesOf(size_t shard, const Id& seller) {
@@ -142,12 +142,26 @@ void PostingBuffer::Read(Stretch stretch, absl::FunctionRef<void(const Trade&)> 
   const auto visit_inside = [&](const Trade& trade) {
     if (stretch.Contains(PositionOf(trade))) visit(trade);
   };
+  std::array<Chain, kAbreast> gathered{};
+  std::array<const Id*, kAbreast> owners{};
+  size_t count = 0;
+  const auto read_gathered = [&] {
+    Prefetch(std::span(gathered).first(count));
+    for (size_t i = 0; i < count; ++i) Follow(gathered[i], *owners[i], visit_inside);
+    count = 0;
+  };
+  const auto gather = [&](Chain chain, const Id& seller) {
+    __builtin_prefetch(chain);
+    gathered[count] = chain;
+    owners[count] = &seller;
+    if (++count == kAbreast) read_gathered();
+  };
   const auto read_seller = [&](const Chains& chains) {
-    Follow(chains.cold, chains.id, visit_inside);
+    gather(chains.cold, chains.id);
     if (!chains.slices) return;
     const HashRange buyers = stretch.BuyersOf(chains.id.hash());
     for (size_t slice = ShardOf(buyers.first); slice <= ShardOf(buyers.last); ++slice) {
-      Follow((*chains.slices)[slice], chains.id, visit_inside);
+      gather((*chains.slices)[slice], chains.id);
     }
   };
   const HashRange sellers{SellerAt(stretch.first), SellerAt(stretch.last)};
@@ -156,6 +170,7 @@ void PostingBuffer::Read(Stretch stretch, absl::FunctionRef<void(const Trade&)> 
     shards_[shard].sellers.ForEachIn(
         {std::max(sellers.first, whole.first), std::min(sellers.last, whole.last)}, read_seller);
   }
+  read_gathered();
 }
 
 std::map<Day, Run> PostingBuffer::Pack(size_t shard, Day first_day) const {
@@ -165,7 +180,7 @@ std::map<Day, Run> PostingBuffer::Pack(size_t shard, Day first_day) const {
                                    [&](const Chains& chains) { sellers.push_back(&chains); });
   std::ranges::sort(sellers, [](const Chains* a, const Chains* b) { return a->id < b->id; });
 
-  shards_[shard].postings.Prefetch();
+  shards_[shard].cold.Prefetch();
   constexpr size_t kLookAhead = 8;
   ChainPacker packer(first_day);
   for (size_t i = 0; i < sellers.size(); ++i) {
@@ -176,11 +191,16 @@ std::map<Day, Run> PostingBuffer::Pack(size_t shard, Day first_day) const {
     const Chains& chains = *sellers[i];
     packer.Add(chains.id, kColdSlice, chains.cold);
     for (size_t slice = 0; chains.slices && slice < kShards; ++slice) {
-      if (slice % kAbreast == 0) Prefetch(*chains.slices, slice);
+      if (slice % kAbreast == 0) Prefetch(std::span(*chains.slices).subspan(slice, kAbreast));
       packer.Add(chains.id, SliceOf(slice), (*chains.slices)[slice]);
     }
   }
   return packer.Finish();
+}
+
+void PostingBuffer::DropCold(size_t shard) {
+  shards_[shard].sellers = {};
+  shards_[shard].cold = {};
 }
 
 Day PostingBuffer::oldest_day() const {
@@ -188,10 +208,16 @@ Day PostingBuffer::oldest_day() const {
 }
 
 size_t PostingBuffer::bytes() const {
-  size_t bytes = 0;
+  size_t bytes = sliced_bytes();
   for (const Shard& shard : shards_) {
-    bytes += shard.sellers.bytes() + shard.postings.bytes() + shard.split_sellers * sizeof(Slices);
+    bytes += shard.sellers.bytes() + shard.cold.bytes() + shard.split_sellers * sizeof(Slices);
   }
+  return bytes;
+}
+
+size_t PostingBuffer::sliced_bytes() const {
+  size_t bytes = 0;
+  for (const Shard& shard : shards_) bytes += shard.sliced.bytes();
   return bytes;
 }
 

@@ -26,7 +26,8 @@ class PostingBuffer {
 
   // For the thread that has `shard`, which is any, so long as no other files in the same slice.
   void FileSliced(size_t shard, Slices& slices, const Trade& trade) {
-    Push(slices[ShardOf(trade.buyer.hash())], trade, shards_[shard]);
+    Shard& own = shards_[shard];
+    own.Push(slices[ShardOf(trade.buyer.hash())], trade, own.sliced);
   }
 
   void Read(Stretch stretch, absl::FunctionRef<void(const Trade&)> visit) const;
@@ -34,9 +35,12 @@ class PostingBuffer {
   // One shard's sellers as writes to the store, by day, each buyer's postings folded into one.
   // Days before `first_day` are left out.
   std::map<Day, Run> Pack(size_t shard, Day first_day) const;
+  // Frees a packed shard's sellers and cold postings. Sliced ones lie in every shard, and stay.
+  void DropCold(size_t shard);
 
   Day oldest_day() const;
   size_t bytes() const;
+  size_t sliced_bytes() const;
 
  private:
   struct Chains {
@@ -46,14 +50,15 @@ class PostingBuffer {
   };
 
   struct alignas(64) Shard {
+    void Push(Chain& chain, const Trade& trade, Arena& postings);
+
     IdTable<Chains> sellers;
-    Arena postings;
+    Arena cold;
+    Arena sliced;
     std::vector<Chains*> located;
     size_t split_sellers = 0;
     Day oldest_day{INT32_MAX};
   };
-
-  static void Push(Chain& chain, const Trade& trade, Shard& shard);
 
   PerShard<Shard> shards_;
 };

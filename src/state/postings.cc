@@ -60,9 +60,10 @@ void Postings::Read(std::span<const Query> queries, std::span<const Day> days,
   }
 }
 
-std::shared_ptr<const PostingBuffer> Postings::Freeze() {
-  frozen_ = std::exchange(active_, std::make_unique<PostingBuffer>());
-  return frozen_;
+std::shared_ptr<PostingBuffer> Postings::Freeze() {
+  std::shared_ptr buffer = std::exchange(active_, std::make_unique<PostingBuffer>());
+  frozen_ = buffer;
+  return buffer;
 }
 
 }  // namespace tiermix

@@ -23,6 +23,7 @@ class Postings {
   explicit Postings(const Store& store) : store_(&store) {}
 
   PostingBuffer& active() { return *active_; }
+  const PostingBuffer& active() const { return *active_; }
 
   // Calls `visit(index of the query, trade)` for the postings of `days` that each query takes in.
   // `days` are sorted, and leave out none between their ends that has postings. Sorted queries read
@@ -31,10 +32,8 @@ class Postings {
             absl::FunctionRef<void(size_t, const Trade&)> visit) const;
 
   // The buffer stays readable here until Thaw.
-  std::shared_ptr<const PostingBuffer> Freeze();
+  std::shared_ptr<PostingBuffer> Freeze();
   void Thaw() { frozen_.reset(); }
-
-  size_t active_bytes() const { return active_->bytes(); }
 
  private:
   const Store* store_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/functional/any_invocable.h>
 #include <absl/functional/function_ref.h>
 
 #include <cstdint>
@@ -35,6 +36,17 @@ class Run {
 
  private:
   ByteBuffer bytes_;
+};
+
+// A run that is taken once, as its turn to be written comes. It need not exist before.
+struct PendingRun {
+  static PendingRun Of(Run run) {
+    const size_t bytes = run.bytes();
+    return {bytes, [held = std::move(run)]() mutable { return std::move(held); }};
+  }
+
+  size_t bytes = 0;  // Roughly, but 0 only if it is empty.
+  absl::AnyInvocable<Run()> take;
 };
 
 }  // namespace tiermix

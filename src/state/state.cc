@@ -5,13 +5,18 @@
 namespace tiermix {
 namespace {
 
-// Writing postings makes a second copy of them, in day order.
-constexpr size_t kPostingCopies = 2;
+using Mode = Checkpoint::Mode;
 
 size_t BytesOf(const auto& shards) {
   size_t bytes = 0;
   for (const auto& shard : shards) bytes += shard.bytes();
   return bytes;
+}
+
+PendingRun WritesOf(auto& shard, Mode mode) {
+  constexpr size_t kBytesHeldForOneWritten = 3;
+  if (mode == Mode::kBesideWork) return PendingRun::Of(shard.Freeze());
+  return {shard.dirty_bytes() / kBytesHeldForOneWritten, [&shard] { return shard.Freeze(); }};
 }
 
 }  // namespace
@@ -73,7 +78,7 @@ bool State::DraftSome() {
   return next_drafted_ < kShards;
 }
 
-std::unique_ptr<Checkpoint> State::Freeze() {
+std::unique_ptr<Checkpoint> State::Freeze(Mode mode) {
   next_drafted_ = 0;
   Require(!frozen(), "one checkpoint is frozen at a time");
   for (size_t i = static_cast<size_t>(progress.labels_size()) + 1; i < labels.size(); ++i) {
@@ -83,6 +88,7 @@ std::unique_ptr<Checkpoint> State::Freeze() {
   progress.set_pay_count(counts.all);
   progress.set_unrated_pay_count(counts.unrated);
   auto checkpoint = std::make_unique<Checkpoint>();
+  checkpoint->mode = mode;
   checkpoint->progress = progress;
   for (const auto& [key, value] : std::exchange(unwritten_bookmarks_, {})) {
     checkpoint->bookmarks.Add({Write::kPut, key, value});
@@ -94,19 +100,20 @@ std::unique_ptr<Checkpoint> State::Freeze() {
       trade_ids[shard].Forget(
           [&](const HeldTrade& held) { return !held.empty() && Day{held.day} < expired_before_; });
     }
-    checkpoint->trade_ids[shard] = trade_ids[shard].Freeze();
-    checkpoint->sellers[shard] = sellers[shard].Freeze();
-    checkpoint->totals[shard] = totals[shard].Freeze();
+    checkpoint->trade_ids[shard] = WritesOf(trade_ids[shard], mode);
+    checkpoint->sellers[shard] = WritesOf(sellers[shard], mode);
+    checkpoint->totals[shard] = WritesOf(totals[shard], mode);
   });
 
-  size_t bytes = postings.active_bytes() * kPostingCopies;
+  size_t bytes = PostingBytes(mode);
   for (size_t shard = 0; shard < kShards; ++shard) {
-    bytes += checkpoint->sellers[shard].bytes() + checkpoint->totals[shard].bytes() +
-             checkpoint->trade_ids[shard].bytes();
+    bytes += checkpoint->sellers[shard].bytes + checkpoint->totals[shard].bytes +
+             checkpoint->trade_ids[shard].bytes;
   }
   frozen_bytes_ = bytes;
   checkpoint->postings = postings.Freeze();
-  store_.FreezeView();
+  // Under a frozen view RocksDB numbers the files' keys, and later rewrites them to clear that.
+  if (mode == Mode::kBesideWork) store_.FreezeView();
   return checkpoint;
 }
 
@@ -125,8 +132,14 @@ PayCounts State::pay_counts() const {
   return counts;
 }
 
+// Writing postings copies them into day order. In place, the cold ones are freed as that goes.
+size_t State::PostingBytes(Mode mode) const {
+  const PostingBuffer& buffer = postings.active();
+  return buffer.bytes() + (mode == Mode::kInPlace ? buffer.sliced_bytes() : buffer.bytes());
+}
+
 State::Memory State::memory() const {
-  const size_t buffered = postings.active_bytes() * kPostingCopies;
+  const size_t buffered = PostingBytes(expected_mode_);
   Memory memory{.total = buffered + frozen_bytes_.value_or(0), .unwritten = buffered};
   for (size_t shard = 0; shard < kShards; ++shard) {
     memory.total += sellers[shard].bytes() + totals[shard].bytes() + trade_ids[shard].bytes();

@@ -41,15 +41,18 @@ class State {
   // Does a few milliseconds of Freeze's work, so that Freeze itself is short. Returns false when
   // there is no more to do.
   bool DraftSome();
-  // Takes all that the store lacks. Work may go on while that is installed; call Thaw when it is.
-  std::unique_ptr<Checkpoint> Freeze();
+  // Takes all that the store lacks. Call Thaw when that is installed.
+  std::unique_ptr<Checkpoint> Freeze(Checkpoint::Mode mode);
   void Thaw();
   bool frozen() const { return frozen_bytes_.has_value(); }
 
   PayCounts pay_counts() const;
   const Store& store() const { return store_; }
 
+  // Counts the room that a checkpoint will need, in the mode that is expected.
   Memory memory() const;
+  void ExpectCheckpoints(Checkpoint::Mode mode) { expected_mode_ = mode; }
+  Checkpoint::Mode expected_mode() const { return expected_mode_; }
   // Drops what the store also holds, least used first, until at most `bytes` are left or nothing
   // more can go. Not while frozen.
   void EvictTo(size_t bytes);
@@ -69,10 +72,13 @@ class State {
   Postings postings;
 
  private:
+  size_t PostingBytes(Checkpoint::Mode mode) const;
+
   Store& store_;
   const Workers& workers_;
   Bookmarks bookmarks_;
   Bookmarks unwritten_bookmarks_;
+  Checkpoint::Mode expected_mode_ = Checkpoint::Mode::kInPlace;
   std::optional<size_t> frozen_bytes_;
   size_t next_drafted_ = 0;
   size_t next_evicted_sellers_ = 0;

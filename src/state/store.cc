@@ -147,7 +147,7 @@ void Store::Read(Space space, std::span<const std::string_view> keys,
   }
 }
 
-Store::File Store::WriteFile(Space space, std::span<const Run* const> runs) {
+Store::File Store::WriteFile(Space space, std::span<PendingRun> runs) {
   File file{space, db_->Staging() / fmt::format("{}.sst", db_->files_written++)};
   const rocksdb::Options options(db_->options.database(), db_->options.For(space));
   rocksdb::EnvOptions writing;
@@ -155,8 +155,8 @@ Store::File Store::WriteFile(Space space, std::span<const Run* const> runs) {
   rocksdb::SstFileWriter writer(writing, options, db_->Handle(space),
                                 /*invalidate_page_cache=*/false);
   db_->Check(writer.Open(file.path));
-  for (const Run* run : runs) {
-    run->ForEachInKeyOrder([&](const Write& write) {
+  for (PendingRun& run : runs) {
+    run.take().ForEachInKeyOrder([&](const Write& write) {
       if (write.kind == Write::kMerge) return db_->Check(writer.Merge(write.key, write.value));
       db_->Check(write.value.empty() ? writer.Delete(write.key)
                                      : writer.Put(write.key, write.value));

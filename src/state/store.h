@@ -73,7 +73,7 @@ class Store {
             View view = View::kFrozen) const;
 
   // The runs follow one another in key order, and are not all empty.
-  File WriteFile(Space space, std::span<const Run* const> runs);
+  File WriteFile(Space space, std::span<PendingRun> runs);
 
   // Adds the files, all or none, durably. Those of one space must not overlap.
   void Install(std::span<const File> files);

@@ -70,9 +70,9 @@ class TaskDriver {
   void StepCheckpoint() {
     if (!task_->state().frozen()) {
       Publish();
-      frozen_ = task_->Freeze();
+      frozen_ = task_->Freeze(Checkpoint::Mode::kBesideWork);
     } else if (frozen_) {
-      std::exchange(frozen_, nullptr)->Install(*store_, *workers_);
+      std::move(*std::exchange(frozen_, nullptr)).Install(*store_, *workers_);
     } else {
       task_->state().Thaw();
     }
@@ -84,8 +84,8 @@ class TaskDriver {
 
   void Restart(const JoinOptions& join = {}, size_t threads = 1) {
     FinishCheckpoint();
-    StepCheckpoint();
-    FinishCheckpoint();
+    Publish();
+    std::move(*task_->Freeze(Checkpoint::Mode::kInPlace)).Install(*store_, *workers_);
     Open(join, threads);
   }
 
