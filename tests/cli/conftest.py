@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from market import Market
+from stand_in_registry import StandInRegistry
 from topics import Topics
 
 BINARY = Path(os.environ.get("TIERMIX_BINARY", Path(__file__).parents[2] / "build/tiermix"))
@@ -63,3 +65,10 @@ def topics():
     if not brokers:
         pytest.skip("needs a broker in TIERMIX_TEST_BROKERS; tools/test.sh starts one")
     return Topics(brokers, f"cli-{uuid.uuid4().hex[:12]}")
+
+
+@pytest.fixture
+def market(tiermix, topics):
+    registry = StandInRegistry()
+    yield Market(tiermix, topics, registry)
+    registry.close()
