@@ -4,6 +4,8 @@
 #include <absl/strings/match.h>
 #include <arpa/inet.h>
 
+#include "admin/loopback.h"
+
 namespace tiermix::admin {
 namespace {
 
@@ -30,9 +32,7 @@ bool NamesThisMachine(std::string_view host, const std::string& listening_on) {
   if (host == "[::1]" || host.starts_with("[::1]:")) return true;
   const std::string name(host.substr(0, host.find(':')));
   in_addr address{};
-  if (inet_pton(AF_INET, name.c_str(), &address) == 1) {
-    return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-  }
+  if (inet_pton(AF_INET, name.c_str(), &address) == 1) return IsLoopback(address);
   return absl::EqualsIgnoreCase(name, "localhost") || absl::EqualsIgnoreCase(name, listening_on);
 }
 

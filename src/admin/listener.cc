@@ -11,6 +11,7 @@
 #include <memory>
 #include <system_error>
 
+#include "admin/loopback.h"
 #include "base/errors.h"
 
 namespace tiermix::admin {
@@ -33,12 +34,11 @@ Address Resolve(const std::string& host, uint16_t port) {
   return {found, freeaddrinfo};
 }
 
-bool IsLoopback(const sockaddr& address) {
+bool StaysOnThisMachine(const sockaddr& address) {
   if (address.sa_family == AF_INET6) {
     return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6&>(address).sin6_addr);
   }
-  const uint32_t number = ntohl(reinterpret_cast<const sockaddr_in&>(address).sin_addr.s_addr);
-  return number >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  return IsLoopback(reinterpret_cast<const sockaddr_in&>(address).sin_addr);
 }
 
 // Returns the socket, or else an errno, negated.
@@ -73,7 +73,7 @@ std::string BoundUrl(int descriptor) {
 Listener::Listener(const HttpOptions& options) {
   const std::string wanted = Join(options.host, std::to_string(options.port));
   const Address address = Resolve(options.host, options.port);
-  if (!IsLoopback(*address->ai_addr) && options.token.empty()) {
+  if (!StaysOnThisMachine(*address->ai_addr) && options.token.empty()) {
     throw UsageError(
         "http.listen is {}, where other machines could read every buyer's row. Set http.token, "
         "such as \"${{TIERMIX_TOKEN}}\", or listen on 127.0.0.1.",
