@@ -160,7 +160,8 @@ class Unzstd : public Filter {
 
  private:
   void Convert(std::string_view& in, ByteBuffer& out, size_t size) override {
-    if (in.empty() && !midway_) return;
+    // zstd takes 16 calls in a row that achieve nothing for an error, as a quiet pipe would cause.
+    if (in.empty() && !holds_output_) return;
     ZSTD_inBuffer input{in.data(), in.size(), 0};
     ZSTD_outBuffer output{out.Room(size), size, 0};
     const size_t status = ZSTD_decompressStream(context_.get(), &output, &input);
@@ -169,11 +170,13 @@ class Unzstd : public Filter {
     }
     if (ZSTD_isError(status) != 0) Fail(fmt::format("zstd says \"{}\"", ZSTD_getErrorName(status)));
     midway_ = status != 0;
+    holds_output_ = midway_ && output.pos == output.size;
     in.remove_prefix(input.pos);
     out.EndAt(static_cast<char*>(output.dst) + output.pos);
   }
 
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  bool holds_output_ = false;  // It may have more to give without more input.
 };
 
 class Utf8Filter : public Filter {

@@ -296,6 +296,23 @@ TEST_F(FilesTest, ASlowPipeGivesWhatItHas) {
   EXPECT_EQ(Step(*input, got), Status::kEnded);
 }
 
+TEST_F(FilesTest, APipeMayPauseInsideAZstdFrame) {
+  ASSERT_EQ(mkfifo("pipe", 0600), 0);
+  options_.trades.sources = {"pipe"};
+  const auto input = Open();
+  Received got;
+  EXPECT_EQ(Step(*input, got), Status::kCaughtUp);
+  const int pipe = open("pipe", O_WRONLY);
+  const std::string packed = Zstd(kHeader + Rows(0, 100));
+  for (const std::string& part : {packed.substr(0, 20), packed.substr(20)}) {
+    ASSERT_EQ(write(pipe, part.data(), part.size()), part.size());
+    for (int polls = 0; polls < 20; ++polls) EXPECT_EQ(Step(*input, got), Status::kCaughtUp);
+  }
+  close(pipe);
+  EXPECT_EQ(Step(*input, got), Status::kEnded);
+  EXPECT_THAT(got.trades, SizeIs(100));
+}
+
 class LedgerTest : public IngestTest {
  protected:
   LedgerTest() { keep_ledger_ = true; }
