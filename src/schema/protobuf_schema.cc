@@ -64,7 +64,20 @@ void CheckParsable(const Source& source) {
   }
 }
 
-pb::FileDescriptorProto ParseFile(const Source& source) {
+// Where the message that a `map<>` implies goes among its parent's nested ones.
+enum class MapEntries : uint8_t { kInPlace, kLast };
+
+// The parser leaves an option that is written out uninterpreted, so only an implied one is set.
+void PutImpliedEntriesLast(pb::RepeatedPtrField<pb::DescriptorProto>& messages) {
+  std::stable_partition(
+      messages.pointer_begin(), messages.pointer_end(),
+      [](const pb::DescriptorProto* message) { return !message->options().map_entry(); });
+  for (pb::DescriptorProto& message : messages) {
+    PutImpliedEntriesLast(*message.mutable_nested_type());
+  }
+}
+
+pb::FileDescriptorProto ParseFile(const Source& source, MapEntries entries = MapEntries::kInPlace) {
   const pb::LogSilencer silence;
   pb::FileDescriptorProto file;
   std::string bytes;
@@ -77,6 +90,7 @@ pb::FileDescriptorProto ParseFile(const Source& source) {
     parser.RecordErrorsTo(&error);
     file.Clear();
     if (!parser.Parse(&tokens, &file)) error.Throw();
+    if (entries == MapEntries::kLast) PutImpliedEntriesLast(*file.mutable_message_type());
   }
   file.set_name(source.name);
   return file;
@@ -196,12 +210,20 @@ std::shared_ptr<const Schema> Link(const pb::FileDescriptorSet& set,
   return schema;
 }
 
+std::shared_ptr<const Schema> ParseFiles(std::span<const Source> sources, MapEntries entries) {
+  pb::FileDescriptorSet set;
+  for (const Source& source : sources) *set.add_file() = ParseFile(source, entries);
+  return Link(set, {sources.back().name});
+}
+
 }  // namespace
 
 std::shared_ptr<const Schema> ParseProtobuf(std::span<const Source> sources) {
-  pb::FileDescriptorSet set;
-  for (const Source& source : sources) *set.add_file() = ParseFile(source);
-  return Link(set, {sources.back().name});
+  return ParseFiles(sources, MapEntries::kInPlace);
+}
+
+std::shared_ptr<const Schema> ParseRegisteredProtobuf(std::span<const Source> sources) {
+  return ParseFiles(sources, MapEntries::kLast);
 }
 
 std::vector<std::string> ImportsOf(const Source& source) {

@@ -4,7 +4,7 @@ import pytest
 from confluent_kafka.serialization import MessageField
 from google.protobuf.proto import serialize_length_prefixed
 
-from market import NOON_S, PROTOS, SELLERS_CSV, compile_protos
+from market import ANN, NOON_S, PROTOS, SELLERS_CSV, compile_protos
 from recount import make_table, parse_rows
 
 
@@ -128,3 +128,32 @@ def test_a_proto_that_cannot_be_used_says_why(tiermix, text, cause):
     tiermix.write({"t.proto": text, "t.pb": "\0", "s.csv": SELLERS_CSV})
     line = "run --trades t.pb --sellers s.csv --set trades.schema=t.proto"
     assert cause in tiermix(line, 2).stderr
+
+
+NESTED_AFTER_A_MAP = """syntax = "proto3"; package shop;
+    message Order {
+      %s
+      message Viewed { string buyer_id = 1; int64 seller_id = 2; int64 ts = 3; }
+      message Paid { string buyer_id = 1; int64 seller_id = 2; int64 ts = 3; string amount = 4; }
+    }"""
+MAP = "map<string, string> tags = 1;"
+SPELLED_OUT_MAP = """repeated TagsEntry tags = 1;
+    message TagsEntry { option map_entry = true; string key = 1; string value = 2; }"""
+
+
+@pytest.mark.parametrize(("tags", "first"), [(MAP, 0), (SPELLED_OUT_MAP, 1)], ids=["map", "entry"])
+def test_message_indexes_count_what_the_registrys_text_declares(market, tags, first):
+    """They are framed as Confluent's Java serializer does it, which Python's does not."""
+    make = compile_protos(market.tiermix, {"o.proto": NESTED_AFTER_A_MAP % MAP}, "o.proto")
+    market.registry.proto_texts = {"o.proto": NESTED_AFTER_A_MAP % tags}
+    schema_id = market.protobuf(make("Order"))[:5]
+
+    def framed(index, message):
+        return schema_id + bytes(2 * n for n in (2, 0, index)) + message.SerializeToString()
+
+    market.trade(
+        framed(first, make("Order.Viewed", buyer_id="bob", seller_id=1, ts=NOON_S)),
+        framed(first + 1, make("Order.Paid", buyer_id="ann", seller_id=1, ts=NOON_S, amount="2.5")),
+    )
+    assert market.rows("trades.message=Paid") == ANN
+    assert market.dead_letters() == []
