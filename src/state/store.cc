@@ -85,8 +85,9 @@ struct Store::Database {
   void AwaitCompaction(Space space) const {
     constexpr uint64_t kMaxUnmergedFiles = 40;
     using Properties = rocksdb::DB::Properties;
+    // Every space's failures are counted under the default one.
     while (Property(space, Properties::kNumFilesAtLevelPrefix + "0") > kMaxUnmergedFiles &&
-           Property(space, Properties::kBackgroundErrors) == 0) {
+           Property(Space::kProgress, Properties::kBackgroundErrors) == 0) {
       std::this_thread::sleep_for(10ms);
     }
   }
@@ -243,6 +244,9 @@ void Store::VerifyChecksums() const { db_->Check(db_->rocks->VerifyChecksum()); 
 Store::Cursor::Cursor(const Store& store, Space space) : store_(store) {
   rocksdb::ReadOptions reading = store.db_->Reading();
   reading.fill_cache = space == Space::kPostings;  // Only sweeps come back to what they read.
+  // While it looks for range deletions, RocksDB 7.8 takes a damaged first block of a file for the
+  // end of its level, and reports nothing. Clear() leaves no range deletion behind.
+  reading.ignore_range_deletions = true;
   iterator_.reset(store.db_->rocks->NewIterator(reading, store.db_->Handle(space)));
 }
 

@@ -1,8 +1,8 @@
 """Full disks, damaged files and kills, with no broker."""
 
 import resource
-import subprocess
 import time
+from subprocess import PIPE
 
 import pytest
 
@@ -34,8 +34,8 @@ def test_a_full_disk_stops_it_and_leaves_the_last_checkpoint(tiermix, rows):
     process = tiermix.start(
         TRADES,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000)),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stdout=PIPE,
+        stderr=PIPE,
         text=True,
     )
     printed, said = process.communicate(timeout=60)
@@ -56,6 +56,24 @@ def test_damaged_state_is_named_and_never_becomes_a_snapshot(tiermix):
         assert "restore a snapshot" in said
     assert not (tiermix.folder / "saved").exists()
     assert not (tiermix.folder / "rows.csv").exists()
+
+
+def test_a_damaged_first_block_is_not_taken_for_the_end_of_the_rows(tiermix):
+    for buyer in range(16):
+        tiermix("run --state st --trades -", stdin=f"buyer_id,seller_id,ts\n{buyer},1,2025-06-01\n")
+    whole = parse_rows(tiermix("export --state st").stdout)
+
+    refusals = 0
+    for path in (tiermix.folder / "st").rglob("*.sst"):
+        content = path.read_bytes()
+        path.write_bytes(content[:5] + b"ruin" + content[9:])
+        export = tiermix.start("export --state st", stdout=PIPE, stderr=PIPE, text=True)
+        printed, said = export.communicate(timeout=60)
+        if export.returncode == 0:
+            assert parse_rows(printed) == whole
+        refusals += "is damaged" in said
+        path.write_bytes(content)
+    assert refusals > 0
 
 
 def test_a_damaged_snapshot_is_refused_and_its_state_is_unharmed(tiermix, rows):
