@@ -113,8 +113,11 @@ class SchemaDecoder : public Decoder {
             Problem& problem) {
     type = TakeBranch(type, record);
     if (type == nullptr) {
-      return problem.Set("malformed",
-                         fmt::format("{} has no such type as the record names.", named.place));
+      constexpr std::string_view kIfAmbiguous =
+          ", or has two that fit: declare nested messages above their parent's map<> fields";
+      const bool protobuf = named.schema->language == Language::kProtobuf;
+      return problem.Set("malformed", fmt::format("{} has no such type as the record names{}.",
+                                                  named.place, protobuf ? kIfAmbiguous : ""));
     }
     const std::string& wanted = stream_.options().message;
     if (type != named.type && !wanted.empty() && !IsCalled(*type, wanted)) {

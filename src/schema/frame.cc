@@ -15,6 +15,7 @@ const Type* TakeFrame(const Schema& schema, std::string_view& record) {
     in = ReadVarint(in, record.end(), index);
     if (Unzigzag(index) >= choices->size()) return nullptr;
     type = (*choices)[Unzigzag(index)];
+    if (type == nullptr) return nullptr;
     choices = &type->nested;
   }
   if (in == nullptr) return nullptr;

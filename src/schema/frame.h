@@ -22,7 +22,7 @@ inline std::optional<uint32_t> FramedId(std::string_view record) {
 }
 
 // Moves `record`, which has kWirePadding, past its frame, and returns the type of what is left.
-// Null if the schema has no such message.
+// Null if the schema has no such message, or the frame fits two.
 const Type* TakeFrame(const Schema& schema, std::string_view& record);
 
 // A topic or a file with several types of Avro record has a union of them as its schema. If `type`

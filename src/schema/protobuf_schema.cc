@@ -64,20 +64,7 @@ void CheckParsable(const Source& source) {
   }
 }
 
-// Where the message that a `map<>` implies goes among its parent's nested ones.
-enum class MapEntries : uint8_t { kInPlace, kLast };
-
-// The parser leaves an option that is written out uninterpreted, so only an implied one is set.
-void PutImpliedEntriesLast(pb::RepeatedPtrField<pb::DescriptorProto>& messages) {
-  std::stable_partition(
-      messages.pointer_begin(), messages.pointer_end(),
-      [](const pb::DescriptorProto* message) { return !message->options().map_entry(); });
-  for (pb::DescriptorProto& message : messages) {
-    PutImpliedEntriesLast(*message.mutable_nested_type());
-  }
-}
-
-pb::FileDescriptorProto ParseFile(const Source& source, MapEntries entries = MapEntries::kInPlace) {
+pb::FileDescriptorProto ParseFile(const Source& source) {
   const pb::LogSilencer silence;
   pb::FileDescriptorProto file;
   std::string bytes;
@@ -90,7 +77,6 @@ pb::FileDescriptorProto ParseFile(const Source& source, MapEntries entries = Map
     parser.RecordErrorsTo(&error);
     file.Clear();
     if (!parser.Parse(&tokens, &file)) error.Throw();
-    if (entries == MapEntries::kLast) PutImpliedEntriesLast(*file.mutable_message_type());
   }
   file.set_name(source.name);
   return file;
@@ -109,6 +95,16 @@ std::string DefaultText(const pb::FieldDescriptor& field) {
 class Translator {
  public:
   explicit Translator(Schema& schema) : schema_(schema) {}
+
+  // The parser leaves an option that is written out uninterpreted, so only an implied one is set.
+  void NoteImpliedEntries(const pb::RepeatedPtrField<pb::DescriptorProto>& messages,
+                          const std::string& scope) {
+    for (const pb::DescriptorProto& message : messages) {
+      const std::string name = scope.empty() ? message.name() : scope + "." + message.name();
+      if (message.options().map_entry()) implied_.insert(name);
+      NoteImpliedEntries(message.nested_type(), name);
+    }
+  }
 
   // Those of a main file are the schema's roots. Any may be asked for by name.
   void AddMessages(const pb::FileDescriptor& file, bool is_main) {
@@ -166,10 +162,23 @@ class Translator {
     return &Add(ScalarType(field.type()));
   }
 
-  void Fill(const pb::Descriptor& message, Type& type) {
+  // Each `map<>` implies a nested message, which nobody sends. Confluent's Go and Python clients
+  // count it in a record's frame and its Java client does not, so an index may fit two messages.
+  std::vector<const Type*> NestedByIndex(const pb::Descriptor& message) {
+    std::vector<const Type*> by_index;
+    size_t declared = 0;
     for (int i = 0; i < message.nested_type_count(); ++i) {
-      type.nested.push_back(MessageType(*message.nested_type(i)));
+      by_index.push_back(nullptr);
+      if (implied_.contains(message.nested_type(i)->full_name())) continue;
+      const Type* type = by_index.back() = MessageType(*message.nested_type(i));
+      const Type*& as_java_counts = by_index[declared++];
+      as_java_counts = as_java_counts == nullptr || as_java_counts == type ? type : nullptr;
     }
+    return by_index;
+  }
+
+  void Fill(const pb::Descriptor& message, Type& type) {
+    type.nested = NestedByIndex(message);
     for (int i = 0; i < message.field_count(); ++i) {
       const pb::FieldDescriptor& field = *message.field(i);
       const pb::OneofDescriptor* oneof = field.real_containing_oneof();
@@ -187,6 +196,7 @@ class Translator {
 
   Schema& schema_;
   std::map<std::string, Type*> named_;
+  std::set<std::string> implied_;
   std::vector<const pb::Descriptor*> unfilled_;
 };
 
@@ -201,6 +211,9 @@ std::shared_ptr<const Schema> Link(const pb::FileDescriptorSet& set,
   auto schema = std::make_shared<Schema>(Language::kProtobuf);
   Translator translator(*schema);
   for (const pb::FileDescriptorProto& declared : set.file()) {
+    translator.NoteImpliedEntries(declared.message_type(), declared.package());
+  }
+  for (const pb::FileDescriptorProto& declared : set.file()) {
     const pb::FileDescriptor* file = pool.FindFileByName(declared.name());
     const bool is_main = main_files.contains(declared.name());
     if (file != nullptr) translator.AddMessages(*file, is_main);
@@ -210,20 +223,12 @@ std::shared_ptr<const Schema> Link(const pb::FileDescriptorSet& set,
   return schema;
 }
 
-std::shared_ptr<const Schema> ParseFiles(std::span<const Source> sources, MapEntries entries) {
-  pb::FileDescriptorSet set;
-  for (const Source& source : sources) *set.add_file() = ParseFile(source, entries);
-  return Link(set, {sources.back().name});
-}
-
 }  // namespace
 
 std::shared_ptr<const Schema> ParseProtobuf(std::span<const Source> sources) {
-  return ParseFiles(sources, MapEntries::kInPlace);
-}
-
-std::shared_ptr<const Schema> ParseRegisteredProtobuf(std::span<const Source> sources) {
-  return ParseFiles(sources, MapEntries::kLast);
+  pb::FileDescriptorSet set;
+  for (const Source& source : sources) *set.add_file() = ParseFile(source);
+  return Link(set, {sources.back().name});
 }
 
 std::vector<std::string> ImportsOf(const Source& source) {

@@ -16,10 +16,6 @@ namespace tiermix::schema {
 // FileDescriptorProto in base64.
 std::shared_ptr<const Schema> ParseProtobuf(std::span<const Source> sources);
 
-// The same for what a registry serves, where the message indexes of a record's frame count only the
-// messages that the text declares, and not the one that each `map<>` implies.
-std::shared_ptr<const Schema> ParseRegisteredProtobuf(std::span<const Source> sources);
-
 // The names that a source imports.
 std::vector<std::string> ImportsOf(const Source& source);
 

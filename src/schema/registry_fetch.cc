@@ -91,7 +91,7 @@ std::shared_ptr<const Schema> FetchSchema(uint32_t id, RegistryGet get) {
   Gatherer gatherer(get);
   const std::string language = gatherer.Add(fmt::format("schema {}", id), *body, 0);
   if (language == "AVRO") return ParseAvro(gatherer.sources());
-  if (language == "PROTOBUF") return ParseRegisteredProtobuf(gatherer.sources());
+  if (language == "PROTOBUF") return ParseProtobuf(gatherer.sources());
   if (language == "JSON") return std::make_shared<Schema>(Language::kJson);
   throw Unusable("its type, {:?}, is none of AVRO, PROTOBUF and JSON", language);
 }

@@ -101,7 +101,7 @@ struct Type {
   std::vector<Member> members;
   std::vector<size_t> parts;        // Among the members, in the order that Meaning gives.
   std::vector<Symbol> symbols;      // By number.
-  std::vector<const Type*> nested;  // The messages declared inside this one.
+  std::vector<const Type*> nested;  // By their index in a frame; null where that names no one.
 };
 
 // It is a record, and does not stand for one value.

@@ -130,30 +130,34 @@ def test_a_proto_that_cannot_be_used_says_why(tiermix, text, cause):
     assert cause in tiermix(line, 2).stderr
 
 
-NESTED_AFTER_A_MAP = """syntax = "proto3"; package shop;
-    message Order {
-      %s
-      message Viewed { string buyer_id = 1; int64 seller_id = 2; int64 ts = 3; }
-      message Paid { string buyer_id = 1; int64 seller_id = 2; int64 ts = 3; string amount = 4; }
-    }"""
+ORDER = 'syntax = "proto3"; package shop; message Order { %s }'
+PAID = "message Paid { string buyer_id = 1; int64 seller_id = 2; int64 ts = 3; string amount = 4; }"
 MAP = "map<string, string> tags = 1;"
 SPELLED_OUT_MAP = """repeated TagsEntry tags = 1;
     message TagsEntry { option map_entry = true; string key = 1; string value = 2; }"""
 
 
-@pytest.mark.parametrize(("tags", "first"), [(MAP, 0), (SPELLED_OUT_MAP, 1)], ids=["map", "entry"])
-def test_message_indexes_count_what_the_registrys_text_declares(market, tags, first):
-    """They are framed as Confluent's Java serializer does it, which Python's does not."""
-    make = compile_protos(market.tiermix, {"o.proto": NESTED_AFTER_A_MAP % MAP}, "o.proto")
-    market.registry.proto_texts = {"o.proto": NESTED_AFTER_A_MAP % tags}
-    schema_id = market.protobuf(make("Order"))[:5]
+def send_paid(market, members, index):
+    """Sends Ann's trade as the nested message at `index` of an Order that has these members."""
+    make = compile_protos(market.tiermix, {"o.proto": ORDER % PAID}, "o.proto")
+    market.registry.proto_texts = {"o.proto": ORDER % members}
+    frame = market.protobuf(make("Order"))[:5] + bytes(2 * n for n in (2, 0, index))
+    paid = make("Order.Paid", buyer_id="ann", seller_id=1, ts=NOON_S, amount="2.5")
+    market.trade(frame + paid.SerializeToString())
 
-    def framed(index, message):
-        return schema_id + bytes(2 * n for n in (2, 0, index)) + message.SerializeToString()
 
-    market.trade(
-        framed(first, make("Order.Viewed", buyer_id="bob", seller_id=1, ts=NOON_S)),
-        framed(first + 1, make("Order.Paid", buyer_id="ann", seller_id=1, ts=NOON_S, amount="2.5")),
-    )
+@pytest.mark.parametrize(
+    ("members", "index"),
+    [(MAP + PAID, 0), (MAP + PAID, 1), (SPELLED_OUT_MAP + PAID + "message Viewed {}", 1)],
+    ids=["java", "python", "spelled-out"],
+)
+def test_a_message_below_a_map_is_found_however_its_writer_counts(market, members, index):
+    send_paid(market, members, index)
     assert market.rows("trades.message=Paid") == ANN
-    assert market.dead_letters() == []
+
+
+def test_a_message_index_that_fits_two_messages_is_rejected(market):
+    send_paid(market, MAP + "message Viewed {}" + PAID, 1)
+    market.run("trades.message=Paid")
+    [letter] = market.dead_letters()
+    assert "above their parent's map<> fields" in letter["message"]
