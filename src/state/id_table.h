@@ -103,12 +103,24 @@ class IdTable {
 
   Entry& FindOrAddReserved(const Id& id) {
     const size_t i = Probe(id);
-    if (slots_[i].empty()) {
-      if (size_ % kBlockEntries == 0) blocks_.push_back(std::make_unique<Entry[]>(kBlockEntries));
-      Fill(i, {id.hash(), static_cast<uint32_t>(++size_)});
-      At(slots_[i]).id = id.KeptIn(arena_);
+    if (!slots_[i].empty()) return At(slots_[i]);
+    if (size_ % kBlockEntries == 0) blocks_.push_back(std::make_unique<Entry[]>(kBlockEntries));
+    Fill(i, {id.hash(), static_cast<uint32_t>(++size_)});
+    Entry& entry = At(slots_[i]);
+    entry.id = id.KeptIn(arena_);
+    NoteDetour(i - Home(id.hash()));
+    return entry;
+  }
+
+  // Sweeps and copies bring ids in hash order, and so crowd one end of an index that is sized for
+  // those seen so far. Once passing them has cost as much as a larger index would, that is made.
+  void NoteDetour(size_t slots) {
+    constexpr size_t kDetoursPerHome = 8;
+    constexpr size_t kMostHomesPerEntry = 256;
+    detours_ += slots;
+    if (detours_ > kDetoursPerHome * homes_ && homes_ < kMostHomesPerEntry * size_ / 2) {
+      Reindex(2 * homes_);
     }
-    return At(slots_[i]);
   }
 
   // Probes never wrap around: the last slot is always empty.
@@ -118,9 +130,13 @@ class IdTable {
   }
 
   void Reserve(size_t entries) {
-    if (entries * 8 <= homes_ * 5) return;
+    if (entries * 8 > homes_ * 5) Reindex(entries * 3);
+  }
+
+  [[gnu::noinline]] void Reindex(size_t homes) {
     constexpr size_t kRoomToSpill = 256;
-    homes_ = entries * 3;
+    homes_ = homes;
+    detours_ = 0;
     const std::vector<Slot> old = std::exchange(slots_, {});
     slots_.reserve(homes_ + kRoomToSpill);
     slots_.resize(homes_ + 1);
@@ -134,6 +150,7 @@ class IdTable {
 
   std::vector<Slot> slots_{2};
   size_t homes_ = 1;
+  size_t detours_ = 0;  // Slots that new entries have passed since the index was made.
   std::vector<std::unique_ptr<Entry[]>> blocks_;
   size_t size_ = 0;
   Arena arena_;
