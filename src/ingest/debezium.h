@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "ingest/decoded.h"
@@ -9,6 +10,13 @@ namespace tiermix::ingest {
 
 // The router adds this to a key: the topic that the row would have gone to.
 inline constexpr std::string_view kRoutingColumn = "__dbz__physicalTableIdentifier";
+
+// What the flattening transform's add.fields brings along: each part of a table's name, under
+// either of two columns.
+using ColumnNames = std::array<std::string_view, 2>;
+inline constexpr ColumnNames kDatabaseColumns = {"__db", "__source_db"};
+inline constexpr ColumnNames kSchemaColumns = {"__schema", "__source_schema"};
+inline constexpr ColumnNames kTableColumns = {"__table", "__source_table"};
 
 // The table that the routing column names.
 TableName RoutedFrom(std::string_view topic);

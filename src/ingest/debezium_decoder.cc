@@ -182,10 +182,12 @@ class DebeziumDecoder : public Decoder {
     } else if (name != "transaction") {
       ++members.others;
       members.tells_database |= name == "databaseName";
-      // What the flattening transform's add.fields brings along.
-      if (name == "__db" || name == "__source_db") return cursor.TakeText(table.database);
-      if (name == "__schema" || name == "__source_schema") return cursor.TakeText(table.schema);
-      if (name == "__table" || name == "__source_table") return cursor.TakeText(table.table);
+      const auto among = [&](const ColumnNames& names) {
+        return name == names[0] || name == names[1];
+      };
+      if (among(kDatabaseColumns)) return cursor.TakeText(table.database);
+      if (among(kSchemaColumns)) return cursor.TakeText(table.schema);
+      if (among(kTableColumns)) return cursor.TakeText(table.table);
     }
     return cursor.SkipValue();
   }

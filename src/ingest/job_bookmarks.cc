@@ -10,18 +10,17 @@
 namespace tiermix {
 namespace {
 
-using ingest::ForEachBookmark;
 using ingest::ParseBookmark;
 
 bool BelongsTo(Share share, const std::string& key, const std::string& value) {
   const auto partition = [&] {
     return ParseBookmark<proto::TopicPosition>(key, value).partition();
   };
-  if (key.starts_with("topic/trades/")) return share.Reads(partition());
-  if (key.starts_with("topic/parcels/")) {
+  if (key.starts_with(ingest::kTradeTopicKeys)) return share.Reads(partition());
+  if (key.starts_with(ingest::kParcelKeys)) {
     return !share.whole() && std::cmp_equal(partition(), share.task);
   }
-  if (key == ingest::kFromKey || key.starts_with("tables/trades/")) return true;
+  if (key == ingest::kFromKey || key.starts_with(ingest::kTradeTableKeys)) return true;
   return share.leads() && key != ingest::kLeadKey;
 }
 
@@ -51,9 +50,7 @@ bool HoldsTradesFromFiles(const Bookmarks& bookmarks) {
 }
 
 proto::Lead StoredLead(const Bookmarks& bookmarks) {
-  const auto found = bookmarks.find(std::string(ingest::kLeadKey));
-  return found == bookmarks.end() ? proto::Lead()
-                                  : ParseBookmark<proto::Lead>(found->first, found->second);
+  return ingest::StoredBookmark<proto::Lead>(bookmarks, ingest::kLeadKey);
 }
 
 void StoreLead(const proto::Lead& lead, Bookmarks& changes) {

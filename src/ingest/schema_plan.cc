@@ -130,10 +130,11 @@ Labels DebeziumLabels(SchemaPlan::Shape shape) {
             {"source.schema", kSchemaLabel},
             {"source.table", kTableLabel}};
   }
-  // What the flattening transform's add.fields brings along.
-  return {{"__db", kDatabaseLabel},   {"__source_db", kDatabaseLabel},
-          {"__schema", kSchemaLabel}, {"__source_schema", kSchemaLabel},
-          {"__table", kTableLabel},   {"__source_table", kTableLabel}};
+  Labels labels;
+  for (const std::string_view name : kDatabaseColumns) labels.emplace(name, kDatabaseLabel);
+  for (const std::string_view name : kSchemaColumns) labels.emplace(name, kSchemaLabel);
+  for (const std::string_view name : kTableColumns) labels.emplace(name, kTableLabel);
+  return labels;
 }
 
 SchemaPlan::Shape DebeziumShape(const Type& type) {

@@ -30,9 +30,7 @@ uint64_t HashMessage(std::string_view key, std::string_view value, std::optional
 
 bool TopicReader::IsFollowed(const Bookmarks& bookmarks, std::string_view stream,
                              std::string_view topic) {
-  const std::string prefix = KeyPrefix(stream, topic);
-  const auto first = bookmarks.lower_bound(prefix);
-  return first != bookmarks.end() && first->first.starts_with(prefix);
+  return AnyBookmark(bookmarks, KeyPrefix(stream, topic));
 }
 
 void TopicReader::FailForNoTopic(const kafka::ClientOptions& kafka, std::string_view stream,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/bookmarks.h"
 #include "operators/packed_records.h"
 
 namespace tiermix {
@@ -52,9 +53,7 @@ std::string Release(std::string_view waiting, Chunk& chunk) {
 }
 
 bool AnyAwaits(const Batch& batch, const Bookmarks& stored) {
-  const auto first = stored.lower_bound(std::string(kAwaitingKeys));
-  return (first != stored.end() && first->first.starts_with(kAwaitingKeys)) ||
-         std::ranges::any_of(batch, [](const Chunk& chunk) {
+  return AnyBookmark(stored, kAwaitingKeys) || std::ranges::any_of(batch, [](const Chunk& chunk) {
            return std::ranges::count(chunk.versions, Step::kAwait, &TradeVersion::step) > 0;
          });
 }
