@@ -78,7 +78,8 @@ Fate ChangeRules::ApplyRows(Decoded& event, Chunk& chunk, Problem& problem) {
 }
 
 Fate ChangeRules::ApplyRow(const Decoded& event, RowChange& row, Chunk& chunk, Problem& problem) {
-  RowMeaning meaning{.deleted = event.op == Op::kDelete, .untyped = event.untyped};
+  RowMeaning meaning{
+      .deleted = event.op == Op::kDelete, .untyped = event.untyped, .enveloped = true};
   Fields& fields = meaning.deleted ? row.before : row.after;
   SetTableFields(event.table, fields);
   if (event.op == Op::kUpdate) {

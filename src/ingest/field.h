@@ -52,6 +52,7 @@ struct Field {
     kLocalTime,    // In `number`: seconds since 1970 began on the window's own clock.
     kUnavailable,  // An update did not change it, and does not say what it is.
     kOther,        // An object, an array or raw bytes. `text` describes it.
+    kTwoWays,      // In `text`: good both as it stands and as a decimal in base64.
   };
   // A time's unit, as the decimal places of a second.
   enum class Unit : uint8_t { kSeconds = 0, kMillis = 3, kMicros = 6, kNanos = 9 };

@@ -48,7 +48,8 @@ void RecordBuilder::Prepare(Instant now, RoleSet known, const Dialect& dialect) 
                                          Problem& problem) {
   values_.set_untyped(meaning.untyped);
   if (meaning.deleted) fields[kDeleted] = Field::Boolean(true);
-  values_.DecodeDecimal(fields[stream_.trades() ? kAmount : kLevel], chunk.arena);
+  values_.DecodeDecimal(fields[stream_.trades() ? kAmount : kLevel], meaning.enveloped,
+                        chunk.arena);
   if (!stream_.trades()) return AddSeller(fields, meaning, chunk, problem);
   return stream_.id_parts() == 0 ? AddTrade(fields, chunk, problem)
                                  : AddVersion(fields, meaning, chunk, problem);

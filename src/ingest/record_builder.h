@@ -17,10 +17,11 @@ namespace tiermix::ingest {
 
 // How to take a row. By default it is whole, and stands as it is.
 struct RowMeaning {
-  bool deleted = false;  // Only its key means anything.
-  bool untyped = false;  // See Decoded::untyped.
-  bool partial = false;  // An update's, so a column that it leaves out keeps its held value.
-  RoleSet columns = 0;   // Then, the optional roles that its table is known to have.
+  bool deleted = false;    // Only its key means anything.
+  bool untyped = false;    // See Decoded::untyped.
+  bool enveloped = false;  // It came within a change event, so it is no row of a plain export.
+  bool partial = false;    // An update's, so a column that it leaves out keeps its held value.
+  RoleSet columns = 0;     // Then, the optional roles that its table is known to have.
   const Fields* former = nullptr;  // Then, its key before the update, if that may differ.
 };
 

@@ -36,6 +36,7 @@ Stream::Stream(StreamKind kind, Carrier carrier, const IngestOptions& ingest,
       options_(trades() ? ingest.trades : ingest.sellers),
       registry_(ingest.registry),
       calendar_(shape.timezone),
+      levels_(shape.levels),
       amount_scale_(shape.amount_scale),
       as_of_(ingest.as_of),
       cut_(cut) {

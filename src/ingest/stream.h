@@ -42,6 +42,7 @@ class Stream {
   const StreamOptions& options() const { return options_; }
   const RegistryOptions& registry() const { return registry_; }
   const Calendar& calendar() const { return calendar_; }
+  const Levels& levels() const { return levels_; }
   int amount_scale() const { return amount_scale_; }
   char decimal_mark() const { return options_.decimal_mark.c_str()[0]; }
   std::optional<Day> as_of() const { return as_of_; }
@@ -90,6 +91,7 @@ class Stream {
   StreamOptions options_;
   RegistryOptions registry_;
   Calendar calendar_;
+  Levels levels_;
   int amount_scale_;
   std::optional<Day> as_of_;
   TimeCut cut_;

@@ -61,6 +61,13 @@ constexpr std::string_view kRoundedForDisplay =
                      stream.name());
 }
 
+std::string DoubtfulBase64(const Stream& stream) {
+  return fmt::format(
+      "can be read as it stands or as a decimal in base64. If this source has no base64, read it "
+      "without {}.decimal_scale; or else send the value as a JSON number",
+      stream.name());
+}
+
 }  // namespace
 
 // MySQL's zero date stands for none.
@@ -183,10 +190,21 @@ std::optional<Instant> ValueReader::TypedTime(const Field& field) {
                 problem);
 }
 
-// "1250" is base64 too, so this is only for where Debezium may have written it without a schema.
-void ValueReader::DecodeDecimal(Field& field, Arena& arena) const {
+// Only where Debezium may have written the field without a schema. "1250" and "gold" are base64
+// too, so they are left to be rejected if they are read.
+void ValueReader::DecodeDecimal(Field& field, bool enveloped, Arena& arena) const {
   const std::optional<int>& scale = stream_.options().decimal_scale;
-  if (scale && (untyped_ || plain_json_)) DecodeBase64Decimal(field, *scale, arena);
+  if (!scale || !(untyped_ || plain_json_)) return;
+  const std::string_view text = field.text;
+  if (!DecodeBase64Decimal(field, *scale, arena)) return;
+  // Debezium's own text for a decimal that has places has a point, which base64 never does.
+  if (enveloped && *scale > 0) return;
+  if (!text.ends_with('=') && ReadsPlainly(text)) field = {Kind::kTwoWays, text};
+}
+
+[[gnu::noinline]] bool ValueReader::ReadsPlainly(std::string_view text) const {
+  return ParseDecimal(text, '.', 0).status != ParsedDecimal::Status::kNotANumber ||
+         (!stream_.trades() && stream_.levels().Match(text) != Bucket::kUnrated);
 }
 
 [[gnu::flatten]] bool ValueReader::ReadUnits(Role role, const Field& field, int scale,
@@ -282,9 +300,11 @@ bool ValueReader::ReadText(Role role, const Field& field, size_t max_bytes, Aren
   const bool empty = field.empty();
   std::string value = "empty";
   if (!empty) value = field.text.empty() ? Spell(field) : Quoted(field.text);
+  const std::string why =
+      field.kind == Kind::kTwoWays ? DoubtfulBase64(stream_) : std::string(verdict);
   return problem.Set(
       empty ? "missing_field" : ReasonFor(role),
-      fmt::format("{} is {}, which {}.", Printable(stream_.FieldFor(role)), value, verdict));
+      fmt::format("{} is {}, which {}.", Printable(stream_.FieldFor(role)), value, why));
 }
 
 }  // namespace tiermix::ingest

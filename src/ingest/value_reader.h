@@ -33,7 +33,8 @@ class ValueReader {
   bool ReadLevel(const Field& field, Arena& arena, std::string_view& level, Problem& problem) const;
   bool ReadDeleted(const Field& field, bool& deleted, Problem& problem) const;
 
-  void DecodeDecimal(Field& field, Arena& arena) const;
+  // For the amount or the level, before it is read. See RowMeaning::enveloped.
+  void DecodeDecimal(Field& field, bool enveloped, Arena& arena) const;
   Day DayOf(Instant time) { return times_.DayOf(time); }
 
   // Sets `problem` to "ts is "x", which `verdict`". Returns false.
@@ -43,6 +44,7 @@ class ValueReader {
  private:
   std::optional<Instant> TypedTime(const Field& field);
   bool ReadUntypedTime(const Field& field, std::optional<Instant>& time, Problem& problem);
+  bool ReadsPlainly(std::string_view text) const;
   bool ParseUnits(Role role, const Field& field, int scale, Int128& units, Problem& problem) const;
   bool ReadText(Role role, const Field& field, size_t max_bytes, Arena& arena,
                 std::string_view& text, Problem& problem) const;

@@ -132,6 +132,52 @@ DEBEZIUM = [
         {"ann": {"s0": (1, 1250)}},
         ("run --trades t.csv --sellers s.csv --set trades.decimal_scale=2",),
     ),
+    *(
+        of_trades(
+            f"in {writer}, a flat amount of {text} may be base64 or not",
+            writer,
+            [order(1, amount=a) for a in ("B88=", text)]
+            + [order(n, amount=a) for n, a in enumerate(("AYag", "12.5", 1250), 2)],
+            {"ann": {"s0": (4, "2282.49")}},
+            "trades.decimal_scale=2",
+            status=3,
+            says=("t.jsonl:2", f'"{text}"', "without trades.decimal_scale"),
+        )
+        for writer in ("json", "debezium")
+        for text in ("1250", "0050", "+125", "1E+3")
+    ),
+    of_trades(
+        "a doubtful amount does not stop a deletion",
+        "json",
+        [order(1), order(1, amount="1250", __deleted=True)],
+        {},
+        "trades.decimal_scale=2",
+    ),
+    of_trades(
+        "in an envelope, a decimal with places and no point is base64",
+        "debezium",
+        [debezium("c", order(1, amount="1250"))],
+        {"ann": {"s0": (1, "-26587.0")}},
+        "trades.decimal_scale=2",
+    ),
+    of_trades(
+        "but one with no places may be either",
+        "debezium",
+        [debezium("c", order(1, amount="1250"))],
+        {},
+        "trades.decimal_scale=0",
+        status=3,
+    ),
+    of_sellers(
+        "a level that is a number or a label may be base64 or not",
+        "json",
+        [rating(1, "Aw=="), rating(2, "Aw=="), rating(1, "gold"), rating(2, "1000")],
+        {"s3": 2},
+        "sellers.decimal_scale=0 sellers.levels=S3,gold",
+        status=3,
+        says=("s.jsonl:3", "without sellers.decimal_scale"),
+        shape={"levels": ("s3", "gold")},
+    ),
     of_sellers(
         "a level may be an encoded decimal",
         "debezium",
