@@ -10,6 +10,7 @@
 #include "engine/reporter.h"
 #include "engine/stored_state.h"
 #include "engine/stored_tasks.h"
+#include "ingest/backfill.h"
 #include "ingest/open_input.h"
 #include "operators/settings.h"
 #include "sink/topics.h"
@@ -75,7 +76,7 @@ class Inspection {
 
   void InspectState() {
     const std::optional<TableShape> shape = StoredShape(options_.state.dir);
-    if (!shape) return;
+    if (!shape) return CheckBackfillFits(ingest_, {}, {}, Calendar(options_.shape.timezone));
     has_state_ = true;
     CheckCanBecome(ToSettings(*shape), options_.For(shape->share).shape);
     JobOptions as_stored = options_;

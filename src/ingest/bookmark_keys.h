@@ -20,6 +20,7 @@ inline constexpr std::string_view kFateKeys = "fates/";
 inline constexpr std::string_view kRowKeys = "rows/";
 inline constexpr std::string_view kSellerFileKeys = "seller-file/";
 inline constexpr std::string_view kFromKey = "from";
+inline constexpr std::string_view kBackfillKey = "backfill";
 inline constexpr std::string_view kLeadKey = "lead";
 
 [[noreturn]] inline void FailForDamagedBookmark(std::string_view key) {

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "ingest/backfill.h"
 #include "ingest/bookmark_keys.h"
 #include "ingest/file_cutter.h"
 #include "ingest/fingerprint.h"
@@ -27,6 +28,7 @@ struct Tally {
   size_t added = 0;    // Trades, versions or seller records. A change event may add any number.
   size_t letters = 0;  // Provisional ones.
   std::optional<uint32_t> unfinished_bytes;
+  Instant newest;  // See RecordBuilder::TakeNewest.
 
   size_t records() const { return counted + left_out + rejected; }
 };
@@ -83,6 +85,7 @@ class FileSource : public Source {
         buffer_bytes_(context.buffer_bytes),
         cutter_(stream_, context.on_layout),
         tables_(stream_),
+        backfill_(context.bookmarks),
         applies_once_(context.keep_ledger && !stream_.trades() && stream_.options().has_topic()) {
     if (context.keep_ledger && stream_.trades()) {
       ledger_.emplace(context.bookmarks, stream_.id_parts() > 0);
@@ -129,6 +132,7 @@ class FileSource : public Source {
 
   void TakeBookmarks(Bookmarks& changes) override {
     if (ledger_) ledger_->TakeBookmarks(changes);
+    backfill_.TakeBookmarks(changes);
     changes.merge(std::exchange(changes_, {}));
   }
 
@@ -191,6 +195,7 @@ class FileSource : public Source {
       }
       tally.added = Added(chunk) - added_before;
       tally.lines = framer.lines();
+      tally.newest = reader.TakeNewest();
       lane.tallies.push_back(tally);
     }
   }
@@ -227,6 +232,7 @@ class FileSource : public Source {
         continue;
       }
       for (const Rejected& rejection : rejections) StopIfTruncated(rejection);
+      if (ledger_) backfill_.Note(tally.newest, stream_.cut().until);
       if (ledger_ && ledger_->Note(sightings, tally.unfinished_bytes)) {
         KeepUncounted(sightings, added, rejections, entries, rejected);
       } else {
@@ -294,6 +300,7 @@ class FileSource : public Source {
   size_t buffer_bytes_;
   FileCutter cutter_;
   TableChoice tables_;
+  Backfill backfill_;
   std::deque<Lane> lanes_;
   size_t record_bytes_ = 16;
   bool shown_records_ = false;  // Or warned that there are none.

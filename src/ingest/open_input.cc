@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ingest/backfill.h"
 #include "ingest/bookmark_keys.h"
 #include "ingest/delimited.h"
 #include "ingest/file_list.h"
@@ -69,13 +70,6 @@ TimeCut ParseCut(const IngestOptions& options, const Calendar& calendar) {
   return cut;
 }
 
-std::optional<Instant> StoredFrom(const Bookmarks& stored) {
-  const auto kept = stored.find(std::string(ingest::kFromKey));
-  if (kept == stored.end()) return std::nullopt;
-  return Instant(
-      Duration(ingest::ParseBookmark<proto::TopicCut>(ingest::kFromKey, kept->second).from_us()));
-}
-
 // Where the trade topics take over from files. It is kept in `changes`, so that a restart which
 // does not give it counts nothing twice.
 Instant TopicsFrom(const IngestOptions& options, Instant given, const InputContext& context,
@@ -114,7 +108,8 @@ struct TimeCuts {
 };
 
 TimeCuts CutTrades(const IngestOptions& options, const InputContext& context, Bookmarks& changes) {
-  const TimeCut given = ParseCut(options, Calendar(context.shape.timezone));
+  const Calendar calendar(context.shape.timezone);
+  const TimeCut given = ParseCut(options, calendar);
   TimeCuts cuts{given, given};
   if (!options.trades.has_topic()) return cuts;
   cuts.topics.from = TopicsFrom(options, given.from, context, changes);
@@ -122,6 +117,11 @@ TimeCuts CutTrades(const IngestOptions& options, const InputContext& context, Bo
     const bool at_from = options.until.empty() && cuts.topics.from != TimeCut().from;
     cuts.files = {.until = at_from ? cuts.topics.from : given.until};
     cuts.topics.until = Instant::max();
+    // Where there are several tasks, the first judges, and the others wait.
+    if (!options.has_trade_ids() && context.shape.share.leads()) {
+      const Instant read_from = StoredFrom(context.bookmarks).value_or(cuts.topics.from);
+      RefuseCrossedSeam(cuts.files.until, std::min(read_from, cuts.topics.from), calendar);
+    }
   }
   return cuts;
 }

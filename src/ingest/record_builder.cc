@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 
@@ -21,6 +22,15 @@ static_assert(kMaxFilters == TradeVersion::kMaxFilters);
                      epoch ? ", as an epoch time. If it is a spreadsheet's day number, save that "
                              "column as dates; for digits that spell a time, set trades.time_format"
                            : "");
+}
+
+// A quick test, which spares nearly every time of day a look at the calendar.
+bool MayBeDate(const Field& time) {
+  constexpr uint64_t kLastDate = 99'99'12'31;
+  if (time.kind == Kind::kNumber) return time.number.digits <= kLastDate;
+  if (time.kind != Kind::kText) return time.kind == Kind::kDate;
+  const bool epoch = time.text.size() > 8 && std::ranges::all_of(time.text, IsDigit);
+  return !epoch && time.text.find(':') == std::string_view::npos;
 }
 
 }  // namespace
@@ -185,7 +195,15 @@ Fate RecordBuilder::ReadTrade(const Fields& fields, RoleSet skipped, Arena& aren
   const TimeCut cut = stream_.cut();
   const bool cut_off =
       *time < cut.from || *time >= cut.until || (stream_.as_of() && trade.day > today_);
-  return cut_off ? Fate::kLeftOut : Fate::kCounted;
+  if (cut_off) return Fate::kLeftOut;
+  if (*time > newest_ && stream_.id_parts() == 0) NoteNewest(fields[kTime], *time, trade.day);
+  return Fate::kCounted;
+}
+
+void RecordBuilder::NoteNewest(const Field& field, Instant time, Day day) {
+  const Calendar& calendar = stream_.calendar();
+  const bool whole_day = MayBeDate(field) && time == calendar.StartOf(day);
+  newest_ = whole_day ? calendar.StartOf(day + 1) - Duration(1) : time;
 }
 
 // Several parts are joined by colons, with a backslash before any colon or backslash of their own.

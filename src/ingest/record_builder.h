@@ -45,6 +45,10 @@ class RecordBuilder {
   // The letter that rows have added since the last call, if any. Call after each record.
   std::optional<uint32_t> TakeLetter() { return std::exchange(letter_, std::nullopt); }
 
+  // The latest time of the trades without ids that have counted since the last call, or
+  // Instant::min(). A date with no time of day stands for the last instant of that day.
+  Instant TakeNewest() { return std::exchange(newest_, Instant::min()); }
+
  private:
   Fate AddTrade(const Fields& fields, Chunk& chunk, Problem& problem);
   Fate AddVersion(Fields& fields, const RowMeaning& meaning, Chunk& chunk, Problem& problem);
@@ -53,6 +57,7 @@ class RecordBuilder {
   // Reads all but the roles in `skipped`, whose fields are empty. kLeftOut if its time is cut off.
   Fate ReadTrade(const Fields& fields, RoleSet skipped, Arena& arena, Trade& trade,
                  Problem& problem);
+  void NoteNewest(const Field& field, Instant time, Day day);
   bool ReadTradeId(const Fields& fields, Arena& arena, Id& id, Problem& problem) const;
   // Of the filters whose roles are not in `kept`.
   TradeVersion::Parts FailedFilters(const Fields& fields, RoleSet kept) const;
@@ -71,6 +76,7 @@ class RecordBuilder {
   std::optional<uint32_t> letter_;
   RoleSet must_be_present_ = 0;
   Day today_{};
+  Instant newest_ = Instant::min();
 };
 
 }  // namespace tiermix::ingest

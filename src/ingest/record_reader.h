@@ -91,6 +91,9 @@ class RecordReader {
   // See ChangeRules::shared.
   bool shared() const { return rules_.shared(); }
 
+  // See RecordBuilder::TakeNewest.
+  Instant TakeNewest() { return builder_.TakeNewest(); }
+
   Fields& fields() { return decoded_.fields; }
   Problem& problem() { return problem_; }
 

@@ -241,7 +241,7 @@ def test_a_backfill_is_published_whole_despite_a_kill_and_then_followed(job, tie
     finish(job.admin.create_topics([NewTopic(topics.rows, 1)]))
     assert "trades.from" in job.run(status=2).stderr
     check = f"check {topics.job} --state st {QUICK} trades.from="
-    assert "count twice" in tiermix(f"{check}{cut - 2 * DAY_MS}").stderr
+    assert "count twice" in tiermix(f"{check}{cut - 2 * DAY_MS}", 2).stderr
     assert "count twice" not in tiermix(f"{check}{cut}").stderr
 
     follow = f"trades.from={cut} state.memory=256MiB"  # Little memory makes small transactions.
