@@ -40,7 +40,7 @@ FileCutter::FileCutter(const Stream& stream, std::function<void(const SourceLayo
 }
 
 Flow FileCutter::Cut(ByteBuffer& text, std::vector<Piece>& pieces, size_t size, bool starts_batch,
-                     Deadline deadline, SpoolTest must_spool) {
+                     Deadline deadline, bool spool_pipes) {
   // Bounds the work for a folder of empty files, and the files that a batch keeps.
   constexpr size_t kMaxPieces = 256;
   // Enough of a file to tell whether it has its fields.
@@ -48,7 +48,7 @@ Flow FileCutter::Cut(ByteBuffer& text, std::vector<Piece>& pieces, size_t size, 
 
   while (!ended() && text.size() < size && pieces.size() < kMaxPieces) {
     if (at_pipe() && !(starts_batch && pieces.empty())) return Flow::kMore;
-    if (!Open(deadline, must_spool)) return Flow::kWaiting;
+    if (!Open(deadline, spool_pipes)) return Flow::kWaiting;
 
     const size_t begin = text.size();
     const bool first = std::exchange(stage_, Stage::kLaterPieces) == Stage::kFirstPiece;
@@ -70,7 +70,7 @@ void FileCutter::Skip(const RecordFile& file) {
   if (file_.get() == &file) Close();
 }
 
-bool FileCutter::Open(Deadline deadline, SpoolTest must_spool) {
+bool FileCutter::Open(Deadline deadline, bool spool_pipes) {
   if (!file_) {
     file_ = std::make_shared<RecordFile>(files_[next_++], stream_);
     stage_ = Stage::kOpening;
@@ -81,7 +81,11 @@ bool FileCutter::Open(Deadline deadline, SpoolTest must_spool) {
       spdlog::info("{}: the header is on line {}; what is above it is skipped", file_->name(),
                    file_->head().lines);
     }
-    stage_ = !file_->can_scan() && must_spool(*file_) ? Stage::kSpooling : Stage::kFirstPiece;
+    stage_ = !file_->can_scan() && spool_pipes ? Stage::kSpooling : Stage::kFirstPiece;
+    if (stage_ == Stage::kSpooling) {
+      spdlog::info("{}: nothing is applied until it ends, since it may have been read before",
+                   file_->name());
+    }
   }
   if (stage_ == Stage::kSpooling) {
     if (!file_->Spool(deadline)) return false;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/functional/function_ref.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -30,16 +28,14 @@ struct Piece {
 // Cuts a stream's files into pieces, in order. Not thread-safe.
 class FileCutter {
  public:
-  // Says if a pipe, just opened, must be copied so that it can be scanned before it is read.
-  using SpoolTest = absl::FunctionRef<bool(const RecordFile&)>;
-
   // `stream` must outlive the cutter.
   FileCutter(const Stream& stream, std::function<void(const SourceLayout&)> on_layout);
 
   // Appends pieces until `text` has about `size` bytes, and says what comes after them. A pipe is
-  // opened only as a batch's first piece, when all that came before it is in the ledger.
+  // opened only as a batch's first piece, when all that came before it is in the ledger. With
+  // `spool_pipes` it is copied to its end, so that it can be scanned before it is read.
   Flow Cut(ByteBuffer& text, std::vector<Piece>& pieces, size_t size, bool starts_batch,
-           Deadline deadline, SpoolTest must_spool);
+           Deadline deadline, bool spool_pipes);
 
   // Cuts no more of `file`.
   void Skip(const RecordFile& file);
@@ -52,7 +48,7 @@ class FileCutter {
  private:
   enum class Stage : uint8_t { kOpening, kSpooling, kFirstPiece, kLaterPieces };
 
-  bool Open(Deadline deadline, SpoolTest must_spool);
+  bool Open(Deadline deadline, bool spool_pipes);
   void RequireJsonFields(std::string_view text);
   void SurveyLayout(std::string_view text);
   void Close();

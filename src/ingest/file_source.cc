@@ -99,7 +99,8 @@ class FileSource : public Source {
     const Deadline deadline = Deadline::clock::now() + wait;
     const Instant now = clock_.Now();
     const size_t lane_bytes = LaneBytes(chunks.size());
-    const auto must_spool = [&](const RecordFile& pipe) { return MustSpool(pipe); };
+    // What has been applied cannot be taken back, so a pipe that may be refused is judged first.
+    const bool spool_pipes = applies_once_ || (ledger_ && !ledger_->empty());
 
     std::mutex mutex;
     size_t used = 0;
@@ -111,7 +112,7 @@ class FileSource : public Source {
       Lane& lane = lanes_[index];
       lane.text.Clear();
       flow = Flow::kEnded;  // If Cut throws, no other thread goes on.
-      flow = cutter_.Cut(lane.text, lane.pieces, lane_bytes, index == 0, deadline, must_spool);
+      flow = cutter_.Cut(lane.text, lane.pieces, lane_bytes, index == 0, deadline, spool_pipes);
       if (tables_.settled()) lock.unlock();
       Decode(lane, now, chunks[index]);
     });
@@ -148,11 +149,6 @@ class FileSource : public Source {
     constexpr size_t kMinBytes = 4096;
     const size_t most = std::min(kMaxBytes, buffer_bytes_ / 8 / lanes);
     return std::max(kMinBytes, std::min(RecordsPerChunk(lanes) * record_bytes_, most));
-  }
-
-  bool MustSpool(const RecordFile& pipe) const {
-    const std::optional<std::string_view> first = pipe.FirstRecord();
-    return applies_once_ || (ledger_ && first && ledger_->MayKnow(*first));
   }
 
   void Decode(Lane& lane, Instant now, Chunk& chunk) const {

@@ -68,15 +68,13 @@ class Ledger::Impl {
     return std::ranges::any_of(files_, [](const auto& file) { return file.second.counted() > 0; });
   }
 
-  bool MayKnow(std::string_view first_record) const {
-    return firsts_.contains(Fingerprint().DigestWith(HashRecord(first_record)));
-  }
+  bool empty() const { return files_.empty(); }
 
   std::optional<uint64_t> Begin(const RecordFile& file) {
     reading_ = {.name = file.name(), .number = files_.empty() ? 0 : files_.rbegin()->first + 1};
     samples_.Forget();
-    if (files_.empty() || !file.can_scan()) return std::nullopt;
-    reading_.checked = true;
+    if (files_.empty()) return std::nullopt;
+    reading_.piped = file.spooled();
     Fingerprint whole;
     const std::optional<Match> match = Survey(file, whole);
     if (!match) {
@@ -138,7 +136,6 @@ class Ledger::Impl {
       if (record.fate != Fate::kCounted) continue;
       ++counted;
       reading_.sample.Add(record.hash);
-      if (!reading_.checked) samples_.Meet(record.hash);
     }
     reading_.counted_now += counted;
     Extend(counted, unfinished_bytes);
@@ -147,17 +144,13 @@ class Ledger::Impl {
 
   void End() {
     if (reading_.print.records() == 0) return;
-    if (!reading_.checked) {
-      RefuseIfEdited(reading_.print);
-      JudgeOverlap(reading_.print.records());
-    }
     proto::LedgerFile& file = files_.at(reading_.number);
     samples_.Set(reading_.number, SampleOf(file));
     Version& latest = *file.mutable_versions()->rbegin();
     if (reading_.known_records > 0) {
       spdlog::info("{}: {} records were counted before, as {}; {} more are counted now",
                    reading_.name, reading_.counted_before, reading_.known_as, reading_.counted_now);
-    } else if (!has_ids_ && reading_.checked && names_.contains(reading_.name)) {
+    } else if (!has_ids_ && !reading_.piped && names_.contains(reading_.name)) {
       spdlog::warn(
           "{} differs from the file counted under that name before, and counts as a new one. Any "
           "trade that is in both now counts twice.",
@@ -182,7 +175,7 @@ class Ledger::Impl {
   struct Reading {
     std::string name;
     FileNumber number = 0;
-    bool checked = false;  // Against the other files, before it was read.
+    bool piped = false;  // So its name says nothing of its records.
     uint64_t known_records = 0;
     std::string known_as;
     Fingerprint print;
@@ -198,7 +191,6 @@ class Ledger::Impl {
     versions_.emplace(version.digest(), number);
     std::set<uint32_t>& unfinished = stops_[version.records()];
     if (version.has_unfinished_bytes()) unfinished.insert(version.unfinished_bytes());
-    firsts_.insert(file.first_digest());
     names_.insert(file.name());
     namesakes_.emplace(std::pair(file.name(), file.first_digest()), number);
     if (file.has_head_digest()) heads_.emplace(file.head_digest(), number);
@@ -317,7 +309,6 @@ class Ledger::Impl {
   absl::flat_hash_map<uint64_t, FileNumber> versions_;
   absl::flat_hash_map<uint64_t, FileNumber> heads_;
   absl::flat_hash_map<uint64_t, FileNumber> tails_;
-  absl::flat_hash_set<uint64_t> firsts_;
   absl::flat_hash_set<std::string> names_;
   absl::flat_hash_map<std::pair<std::string, uint64_t>, FileNumber> namesakes_;  // With the first.
   // The record counts at which versions end, each with the sizes of its unfinished last records.
@@ -328,7 +319,7 @@ Ledger::Ledger(const Bookmarks& stored, bool has_ids)
     : impl_(std::make_unique<Impl>(stored, has_ids)) {}
 Ledger::~Ledger() = default;
 bool Ledger::has_trades() const { return impl_->has_trades(); }
-bool Ledger::MayKnow(std::string_view first_record) const { return impl_->MayKnow(first_record); }
+bool Ledger::empty() const { return impl_->empty(); }
 std::optional<uint64_t> Ledger::Begin(const RecordFile& file) { return impl_->Begin(file); }
 bool Ledger::Note(std::span<Sighting> records, std::optional<uint32_t> unfinished_bytes) {
   return impl_->Note(records, unfinished_bytes);

@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string_view>
 
 #include "ingest/field.h"
 #include "ingest/record_file.h"
@@ -33,19 +32,17 @@ class Ledger {
   ~Ledger();
 
   bool has_trades() const;
-
-  // False if no file that starts with `record` can be one that was read before.
-  bool MayKnow(std::string_view first_record) const;
+  bool empty() const;
 
   // Returns the file's number of records if every one has been counted; it is then not to be read.
-  // Throws UsageError if it is an edited copy of another. A file that cannot be scanned is new.
+  // Throws UsageError if it is an edited copy of another. Unless the ledger is empty, the file
+  // must be one that can be scanned.
   std::optional<uint64_t> Begin(const RecordFile& file);
 
   // Returns false if all of the records are new. `unfinished_bytes` is the last one's size, if
   // nothing ended it.
   bool Note(std::span<Sighting> records, std::optional<uint32_t> unfinished_bytes);
 
-  // Throws UsageError if a file that could not be scanned turns out to be an edited copy.
   void End();
 
   void TakeBookmarks(Bookmarks& changes);

@@ -26,7 +26,7 @@ RecordFile::RecordFile(ListedFile file, const Stream& stream)
 
 bool RecordFile::Open(Deadline deadline) {
   while (stage_ != Stage::kFirstRecord ||
-         !(ended_ || FirstRecord() || pending_.size() > kTooLongBytes)) {
+         !(ended_ || HasRecord() || pending_.size() > kTooLongBytes)) {
     if (Advance()) continue;
     if (Read(pending_, std::max(kReadBytes, pending_.size()), deadline) == Flow::kWaiting)
       return false;
@@ -83,10 +83,9 @@ bool RecordFile::Advance() {
   return false;
 }
 
-std::optional<std::string_view> RecordFile::FirstRecord() const {
+bool RecordFile::HasRecord() const {
   Frame frame;
-  if (!Framer(head_->framing, pending_.view(), ended_).Next(frame)) return std::nullopt;
-  return frame.bytes;
+  return Framer(head_->framing, pending_.view(), ended_).Next(frame);
 }
 
 Flow RecordFile::Cut(ByteBuffer& out, size_t size, Deadline deadline) {

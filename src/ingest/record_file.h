@@ -31,8 +31,6 @@ class RecordFile {
   bool Open(Deadline deadline);
 
   const FileHead& head() const { return *head_; }
-  // Before any Cut. None if there is no record.
-  std::optional<std::string_view> FirstRecord() const;
 
   // Appends about `size` bytes of whole records, or those that have come by `deadline`, and says
   // what comes after them. A line over kMaxRecordBytes is cut short, though still over.
@@ -42,6 +40,7 @@ class RecordFile {
   // its place. True once it is all there.
   bool Spool(Deadline deadline);
 
+  bool spooled() const { return spool_ != nullptr; }
   bool can_scan() const { return !file_.pipe(); }
   // Visits every record, from the first, and leaves this reader where it is.
   void Scan(absl::FunctionRef<void(std::string_view record)> visit) const;
@@ -57,6 +56,7 @@ class RecordFile {
 
   // Goes one stage on, if `pending_` holds enough to.
   bool Advance();
+  bool HasRecord() const;
   Flow Read(ByteBuffer& out, size_t size, Deadline deadline);
   Flow SkipRestOfLine(Deadline deadline);
   void DropPending(size_t bytes);

@@ -1,6 +1,10 @@
 """Runs that add up on --state, and the commands that look after it."""
 
+import time
+from subprocess import PIPE
+
 from cases import Case, each, sellers, trades
+from recount import parse_rows
 
 FIRST = "run --state st --trades may.csv --sellers s.csv"
 JUNE = "run --state st --trades june.csv"
@@ -143,3 +147,24 @@ COMMANDS = [
 @each(ADDING_UP + READING_AGAIN + SETTINGS + COMMANDS)
 def test_state(tiermix, case):
     case.check(tiermix)
+
+
+def test_nothing_stays_of_an_edited_copy_that_comes_through_a_pipe(tiermix):
+    tiermix.write({"may.csv": trades(*LONG)})
+    before = tiermix("run --state st --trades may.csv").stdout
+    line = "run --state st --trades - --set state.checkpoint_s=1"
+    process = tiermix.start(line, stdin=PIPE, stderr=PIPE, text=True)
+    for text in trades("new,bakery,2025-05-03", *LONG[:20]), "\n".join([*LONG[20:-1], ""]):
+        process.stdin.write(text)
+        process.stdin.flush()
+        time.sleep(1.5)  # For a checkpoint to fall due.
+    assert "edited copy" in process.communicate(LONG[-1] + "\n", timeout=60)[1]
+    assert process.returncode == 2
+    assert parse_rows(tiermix("export --state st").stdout) == parse_rows(before)
+
+
+def test_one_pipe_after_another_is_no_namesake(tiermix):
+    tiermix("run --state st --trades -", stdin=FILES["may.csv"])
+    done = tiermix("run --state st --trades -", stdin=FILES["june.csv"])
+    assert set(parse_rows(done.stdout)) == set(ALL_ROWS)
+    assert "twice" not in done.stderr
