@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "ingest/fingerprint.h"
+#include "ingest/hash_set.h"
 #include "model/batch.h"
 
 // Takes from a chunk what earlier runs have counted.
@@ -35,27 +34,24 @@ class Sieve {
 };
 
 // The trade ids that have a record which this run applies, and an earlier one rejected or left out.
-// Past a million, so that memory is bounded, every id is taken to be one.
 class RevivedIds {
  public:
   void Add(const TradeVersion& version) {
-    if (full()) return;
-    hashes_.insert(Hash(version.id));
-    if (!version.former_id.null()) hashes_.insert(Hash(version.former_id));
+    hashes_.Insert(Hash(version.id));
+    if (!version.former_id.null()) hashes_.Insert(Hash(version.former_id));
   }
 
   bool Has(const TradeVersion& version) const {
-    return !empty() && (full() || hashes_.contains(Hash(version.id)) ||
-                        (!version.former_id.null() && hashes_.contains(Hash(version.former_id))));
+    return !empty() && (hashes_.Has(Hash(version.id)) ||
+                        (!version.former_id.null() && hashes_.Has(Hash(version.former_id))));
   }
 
   bool empty() const { return hashes_.empty(); }
 
  private:
   static uint64_t Hash(const Id& id) { return HashRecord(id.encoding()); }
-  bool full() const { return hashes_.size() >= 1'000'000; }
 
-  absl::flat_hash_set<uint64_t> hashes_;
+  HashSet hashes_;
 };
 
 // A Sieve for whichever kind of entry a stream adds to a chunk.

@@ -211,6 +211,22 @@ def test_an_export_that_is_saved_over_the_last_is_read(tiermix):
     assert "twice" not in done.stderr
 
 
+def test_letting_in_over_a_million_ids_sets_no_other_back(tiermix):
+    count = 1_600_000  # Enough for their set to move to a file.
+    late = (f"{n},bob,bakery,2025-03-02,1,paid" for n in range(10, 10 + count))
+    tiermix.write(
+        {
+            "a.csv": orders(*late, "1,ann,bakery,2025-03-01,5,paid", "10,bob,,2025-03-01,1,void"),
+            "b.csv": REFUNDS,
+        }
+    )
+    run = f"run --state st {IDS} {PAID}"
+    tiermix(f"{run} trades.until=2025-03-02 --trades a.csv", timeout=180)
+    tiermix(f"{run} --trades b.csv")
+    done = tiermix(f"{run} --trades a.csv", timeout=180)
+    assert parse_rows(done.stdout) == make_table({"bob": {"unrated": (count - 1, count - 1)}})
+
+
 def random_versions(dice, count):
     """Of 1000 orders, over more days than the window has."""
     return [
