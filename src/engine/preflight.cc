@@ -41,6 +41,7 @@ class Inspection {
         SourceSample& sample = found_.samples.emplace_back(source, stream == &ingest_.trades);
         Try([&] { TakeSample(options_, stored_, records, sample); });
         JudgeFields(sample);
+        if (sample.trades && IsTopic(source)) Try([&] { TryAsTasks(source); });
       }
     }
     JudgeWindow();
@@ -149,6 +150,17 @@ class Inspection {
         "The topic {} deletes old records, so a seller that has not changed lately is unrated. "
         "Set its cleanup.policy=compact, or give a file of all the sellers too.",
         name);
+  }
+
+  // Only a task of several refuses to choose a table, and it reads only its own partitions.
+  void TryAsTasks(const std::string& source) const {
+    const StreamOptions& trades = ingest_.trades;
+    if (options_.tasks == 1 || !trades.has_changes() || !trades.tables.empty()) return;
+    constexpr uint64_t kRecords = 1;
+    for (uint32_t task = 0; task < options_.tasks; ++task) {
+      SourceSample unshown(source, true);
+      TakeSample(options_.For({task, options_.tasks}), stored_, kRecords, unshown);
+    }
   }
 
   void JudgeFields(const SourceSample& sample) {

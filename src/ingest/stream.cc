@@ -39,7 +39,8 @@ Stream::Stream(StreamKind kind, Carrier carrier, const IngestOptions& ingest,
       levels_(shape.levels),
       amount_scale_(shape.amount_scale),
       as_of_(ingest.as_of),
-      cut_(cut) {
+      cut_(cut),
+      split_(trades() && carrier == Carrier::kTopics && !shape.share.whole()) {
   const FieldNames& fields = options_.fields;
   Assign(kSeller, fields.seller, true, carrier);
   Assign(kTime, fields.time, trades() && !ingest.timeless_trades(), carrier);

@@ -47,6 +47,8 @@ class Stream {
   char decimal_mark() const { return options_.decimal_mark.c_str()[0]; }
   std::optional<Day> as_of() const { return as_of_; }
   TimeCut cut() const { return cut_; }
+  // Other tasks read its other partitions.
+  bool split() const { return split_; }
 
   // Every role played is below this.
   size_t role_count() const { return kFirstExtra + id_parts() + filters(); }
@@ -95,6 +97,7 @@ class Stream {
   int amount_scale_;
   std::optional<Day> as_of_;
   TimeCut cut_;
+  bool split_;
   std::array<std::string, kRoles> names_;
   std::array<std::string, kRoles> folded_;
   RoleSet required_ = 0;

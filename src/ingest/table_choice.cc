@@ -62,6 +62,16 @@ void TableChoice::Settle(const TableName& name, std::optional<RoleSet> columns) 
   schema_ = name.schema;
   table_ = name.table;
   changed_ = true;
+  RefuseOwnChoice();
+}
+
+// Each task has its own partitions, and so its own first row.
+void TableChoice::RefuseOwnChoice() const {
+  if (!stream_.split() || !changes_ || !has_first() || !stream_.options().tables.empty()) return;
+  throw UsageError(
+      "kafka:{0} has rows of {1}, and trades.table is not set, so each of the job's tasks could "
+      "follow another table. Set trades.table to the tables that hold the trades, such as {1}.",
+      topic_, Describe(first()));
 }
 
 void TableChoice::set_shared() { changed_ |= !std::exchange(shared_, true); }
@@ -73,14 +83,14 @@ void TableChoice::WarnIfNoneMatched() {
 }
 
 void TableChoice::Restore(std::string_view topic, const Bookmarks& stored) {
+  topic_ = topic;
   key_ = fmt::format("{}{}/{}", kTableKeys, stream_.name(), topic);
-  const auto found = stored.find(key_);
-  if (found == stored.end()) return;
-  const auto tables = ParseBookmark<proto::TopicTables>(key_, found->second);
+  const auto tables = StoredBookmark<proto::TopicTables>(stored, key_);
   database_ = tables.first_database();
   schema_ = tables.first_schema();
   table_ = tables.first_table();
   shared_ = tables.shared();
+  RefuseOwnChoice();
 }
 
 void TableChoice::TakeBookmarks(Bookmarks& changes) {

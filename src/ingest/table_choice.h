@@ -12,6 +12,7 @@ namespace tiermix::ingest {
 
 // What a source of change events has shown of its tables. Its first row decides some of this, so
 // until `settled`, the source decodes on one thread at a time; after that, threads only read it.
+// Settle and Restore throw UsageError if one of several tasks would choose a table by itself.
 class TableChoice {
  public:
   enum class Verdict : uint8_t {
@@ -48,6 +49,8 @@ class TableChoice {
   void TakeBookmarks(Bookmarks& changes);
 
  private:
+  void RefuseOwnChoice() const;
+
   const Stream& stream_;
   bool changes_;
   std::optional<RoleSet> columns_;
@@ -55,6 +58,7 @@ class TableChoice {
   std::string schema_;
   std::string table_;
   bool shared_ = false;
+  std::string topic_;
   std::string key_;
   bool changed_ = false;
   bool warned_ = false;

@@ -5,8 +5,9 @@ import shutil
 import signal
 
 import pytest
+from confluent_kafka.admin import AdminClient, NewTopic
 
-from live_job import GEN, QUICK, LiveJob, now, wait_until
+from live_job import GEN, QUICK, LiveJob, finish, now, wait_until
 from recount import parse_records, parse_rows, recount
 from served import ANY_PORT, Served
 
@@ -164,6 +165,7 @@ def test_trade_ids_follow_updates_and_changed_keys_across_tasks(tiermix, topics)
     topics.send(topics.trades, [change("insert", n, **trade(n, 5)) for n in [*numbers, *numbers]])
     line = (
         f"run {topics.job} --state st --until-end {QUICK} trades.format=maxwell trades.fields.id=id"
+        " trades.table=t"
     )
     tiermix(f"{line} cluster.tasks=3")
     later = [change("update", n + 100, {"id": n}) for n in numbers]
@@ -182,6 +184,26 @@ def test_trade_ids_follow_updates_and_changed_keys_across_tasks(tiermix, topics)
     topics.send(topics.trades, [change("delete", n + 100) for n in numbers[20:]])
     tiermix(line)
     assert topics.table() == expected(20)
+
+
+def test_tasks_do_not_each_choose_a_table(tiermix, topics):
+    def insert(table, number):
+        row = {"id": number, "buyer_id": table, "seller_id": 1, "ts": "2025-06-30"}
+        return json.dumps({"database": "shop", "table": table, "type": "insert", "data": row})
+
+    topics.create(topics.sellers)
+    admin = AdminClient(topics.settings)
+    finish(admin.create_topics([NewTopic(topics.trades, 2)]))
+    keys = {"orders": "a", "carts": "d"}  # One for each partition.
+    topics.send(topics.trades, [(key, insert(table, key)) for table, key in keys.items()])
+    job = f"{topics.job} --state st {QUICK} cluster.tasks=2 trades.format=maxwell"
+    job += " trades.fields.id=id"
+    refusal = tiermix(f"run --until-end {job}", 2).stderr
+    assert "Set trades.table" in refusal
+    assert "Set trades.table" in tiermix(f"check {job}", 2).stderr
+    assert topics.table() == {}
+    tiermix(f"run --until-end {job} trades.table=shop.orders")
+    assert list(topics.table()) == ["orders"]
 
 
 def test_a_job_resplit_from_one_task_to_four_and_then_three_goes_on(job, tiermix):
