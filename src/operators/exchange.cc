@@ -25,6 +25,8 @@ void TakeRecords(const proto::Parcel& parcel, Chunk& chunk) {
   take_all(parcel.sellers(), [&](const char*& in) { chunk.sellers.push_back(TakeSeller(in)); });
   take_all(parcel.versions(), [&](const char*& in) { TakeVersion(in, chunk); });
   take_all(parcel.trades(), [&](const char*& in) { chunk.trades.push_back(TakeTrade(in)); });
+  take_all(parcel.letters(),
+           [&](const char*& in) { chunk.rejected.push_back(TakeLetter(in, /*repeated=*/true)); });
   chunk.relayed = true;
 }
 
@@ -100,6 +102,10 @@ void Exchange::SendLoan(const TradeVersion& loan) {
   PutVersion(loan, nullptr, outboxes_[share_.TaskOf(loan.id)].versions.WithRoom());
 }
 
+void Exchange::SendLetter(const Rejected& letter) {
+  PutLetter(letter, outboxes_.front().letters.WithRoom());
+}
+
 void Exchange::SendSeller(const Seller& seller, std::string_view level) {
   if (share_.whole() || !share_.leads()) return;
   ByteBuffer& page = sellers_[ShardOf(seller.id.hash())].WithRoom();
@@ -125,7 +131,7 @@ size_t Exchange::bytes() const {
   size_t bytes = 0;
   for (const Records& shard : sellers_) bytes += shard.bytes() * (share_.tasks - 1);
   for (const Outbox& outbox : outboxes_) {
-    bytes += outbox.versions.bytes() + outbox.signed_trades.bytes();
+    bytes += outbox.versions.bytes() + outbox.letters.bytes() + outbox.signed_trades.bytes();
     for (const Records& lane : outbox.trades) bytes += lane.bytes();
   }
   return bytes;
@@ -165,6 +171,7 @@ void Exchange::Close(uint32_t task, bool has_news, std::vector<Parcel>& parcels)
   }
   Outbox& outbox = outboxes_[task];
   add(std::exchange(outbox.versions, {}), &proto::Parcel::mutable_versions);
+  add(std::exchange(outbox.letters, {}), &proto::Parcel::mutable_letters);
   add(std::exchange(outbox.signed_trades, {}), &proto::Parcel::mutable_trades);
   for (Records& lane : outbox.trades) add(std::exchange(lane, {}), &proto::Parcel::mutable_trades);
   // Last, since it speaks of all the rest.

@@ -37,6 +37,8 @@ class Exchange {
 
   // Even one for this task goes in a parcel.
   void SendLoan(const TradeVersion& loan);
+  // To the first task. See shared_letters.h.
+  void SendLetter(const Rejected& letter);
   // As it stands. For the thread that has its shard.
   void SendSeller(const Seller& seller, std::string_view level);
   void Announce(const proto::Lead& lead);
@@ -59,6 +61,7 @@ class Exchange {
 
   struct Outbox {
     Records versions;
+    Records letters;
     Records signed_trades;
     std::vector<Records> trades;  // By lane.
     const Rejected* last_letter = nullptr;

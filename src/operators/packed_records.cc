@@ -11,7 +11,16 @@ namespace tiermix {
 namespace {
 
 // After a version's id comes a byte with its step in the low bits, and these.
-enum Flag : uint8_t { kStepBits = 3, kDeleted = 4, kFormer = 8, kLetter = 16, kSameLetter = 32 };
+enum Flag : uint8_t {
+  kStepBits = 3,
+  kDeleted = 4,
+  kFormer = 8,
+  kLetter = 16,
+  kSameLetter = 32,
+  kSharedLetter = 64
+};
+
+}  // namespace
 
 // It has to fit in one message, of the shuffle and of the journal.
 void PutLetter(const Rejected& letter, ByteBuffer& out) {
@@ -30,12 +39,10 @@ void PutLetter(const Rejected& letter, ByteBuffer& out) {
   PutText(bytes, out);
 }
 
-Rejected TakeLetter(const char*& in) {
+Rejected TakeLetter(const char*& in, bool repeated) {
   const auto text = [&] { return std::string(TakeText(in)); };
-  return {"trades", text(), text(), text(), text(), text()};
+  return {"trades", text(), text(), text(), text(), text(), repeated};
 }
-
-}  // namespace
 
 void PutText(std::string_view text, ByteBuffer& out) {
   out.EndAt(
@@ -62,10 +69,12 @@ Trade TakeTrade(const char*& in) {
 void PutVersion(const TradeVersion& version, const Rejected* letter, ByteBuffer& out) {
   const bool has_former = !version.former_id.null();
   const int letter_flag = !version.letter ? 0 : letter != nullptr ? kLetter : kSameLetter;
+  const bool shared = letter != nullptr && letter->repeated;
   char* end = version.id.Put(
       out.Room(2 * Id::kMaxEncodedBytes + 1 + kMaxVarintBytes + LatestVersion::kMaxPackedBytes));
-  *end++ = static_cast<char>(static_cast<int>(version.step) | (version.deleted ? kDeleted : 0) |
-                             (has_former ? kFormer : 0) | letter_flag);
+  *end++ =
+      static_cast<char>(static_cast<int>(version.step) | (version.deleted ? kDeleted : 0) |
+                        (has_former ? kFormer : 0) | letter_flag | (shared ? kSharedLetter : 0));
   if (has_former) end = version.former_id.Put(end);
   if (!version.deleted) {
     end = LatestVersion{version.trade, version.failed}.Put(PutVarint(end, version.kept));
@@ -87,7 +96,9 @@ void TakeVersion(const char*& in, Chunk& chunk) {
     version.trade = latest.trade;
     version.failed = latest.failed;
   }
-  if ((flags & kLetter) != 0) chunk.provisional.push_back(TakeLetter(in));
+  if ((flags & kLetter) != 0) {
+    chunk.provisional.push_back(TakeLetter(in, (flags & kSharedLetter) != 0));
+  }
   if ((flags & (kLetter | kSameLetter)) != 0) version.letter = chunk.provisional.size() - 1;
 }
 

@@ -16,6 +16,9 @@ std::string_view TakeText(const char*& in);
 void PutTrade(const Trade& trade, ByteBuffer& out);
 Trade TakeTrade(const char*& in);
 
+void PutLetter(const Rejected& letter, ByteBuffer& out);
+Rejected TakeLetter(const char*& in, bool repeated);
+
 // `letter` is the version's provisional dead letter. If it has one and this is null, it is that of
 // the last version before it to have one.
 void PutVersion(const TradeVersion& version, const Rejected* letter, ByteBuffer& out);

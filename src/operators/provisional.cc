@@ -15,6 +15,7 @@ void RejectProvisional(std::vector<LetterPlace> places, Batch& batch) {
   // A change event that is rejected already, for another of its rows, keeps to that one letter.
   std::map<std::pair<std::string_view, std::string_view>, Rejected*> rejected;
   for (Chunk& chunk : batch) {
+    if (chunk.relayed) continue;
     for (Rejected& letter : chunk.rejected) rejected[{letter.position, letter.bytes}] = &letter;
   }
   std::vector<LetterPlace> unsent;

@@ -5,6 +5,7 @@
 #include "operators/key_changes.h"
 #include "operators/packed_records.h"
 #include "operators/settings.h"
+#include "operators/shared_letters.h"
 #include "operators/walk.h"
 
 namespace tiermix {
@@ -56,8 +57,10 @@ void Task::Apply(Batch& batch, Today today) {
 
   updates_.Apply(batch);
   too_old_ += join_.Run(batch, Join::Effect::kAdd, window.first_day());
+  MarkSharedLetters(batch, shape_.share);
   // The trades that this batch pushes out of the window were still held when it updated them.
   ApplyVersions(batch, first_day);
+  SetBookmarks(SendSharedLettersOnce(batch, parts_.exchange, parts_.state.bookmarks(), today.day));
   advance();  // A partial update may have made a newer trade count.
   if (records != 0 || window.first_day() != first_day) ++revision_;
 }

@@ -186,6 +186,24 @@ def test_trade_ids_follow_updates_and_changed_keys_across_tasks(tiermix, topics)
     assert topics.table() == expected(20)
 
 
+def test_an_event_with_rows_for_several_tasks_is_one_dead_letter(tiermix, topics):
+    def update(*rows):
+        return None, json.dumps({"table": "t", "type": "UPDATE", "isDdl": False, "data": rows})
+
+    unheld = [{"id": str(number), "amount": "1"} for number in range(20)]
+    bad = {"id": "99", "buyer_id": "ann", "seller_id": "1", "ts": "soon"}
+    topics.create(topics.trades, topics.sellers)
+    job = f"{topics.job} --state st --until-end {QUICK} {FOUR} trades.format=canal trades.table=t"
+    for run in range(2):
+        topics.send(topics.trades, [update(*unheld), update(*unheld, bad), update(unheld[run])])
+        tiermix(f"run {job} trades.fields.id=id")
+    letters = [json.loads(letter) for _, letter in topics.read(topics.dead_letters)]
+    found = sorted((letter["position"][-1], letter["reason"]) for letter in letters)
+    assert found == list(
+        zip("012345", ["nothing_held", "bad_time", "nothing_held"] * 2, strict=True)
+    )
+
+
 def test_tasks_do_not_each_choose_a_table(tiermix, topics):
     def insert(table, number):
         row = {"id": number, "buyer_id": table, "seller_id": 1, "ts": "2025-06-30"}
