@@ -121,7 +121,7 @@ void RefuseCrossedSeam(Instant files_until, Instant topics_from, const Calendar&
   if (files_until <= topics_from) return;
   throw UsageError(
       "The files are read until {0}, and the topic takes over at {1}, so the trades between would "
-      "count twice. Set trades.until to {1}.",
+      "count twice. Set both trades.from and trades.until to {1}.",
       Spell(files_until, calendar), Spell(topics_from, calendar));
 }
 

@@ -428,7 +428,7 @@ TEST_F(LedgerTest, KillsAndCutsNeverLoseOrRepeatATrade) {
     for (const auto& [key, value] : bookmarks_) EXPECT_LT(value.size(), 20'000) << key;
   }
   EXPECT_TRUE(counted == all);
-  EXPECT_THAT(bookmarks_, SizeIs(1));
+  EXPECT_THAT(bookmarks_, ElementsAre(testing::Key("backfill"), testing::Key("file/0")));
 }
 
 TEST_F(LedgerTest, APipeIsKnownLikeAFile) {
