@@ -10,6 +10,7 @@
 #include "engine/reporter.h"
 #include "engine/stored_state.h"
 #include "engine/stored_tasks.h"
+#include "ingest/backfill.h"
 #include "ingest/open_input.h"
 #include "operators/settings.h"
 #include "sink/topics.h"
@@ -40,6 +41,7 @@ class Inspection {
         SourceSample& sample = found_.samples.emplace_back(source, stream == &ingest_.trades);
         Try([&] { TakeSample(options_, stored_, records, sample); });
         JudgeFields(sample);
+        if (sample.trades && IsTopic(source)) Try([&] { TryAsTasks(source); });
       }
     }
     JudgeWindow();
@@ -75,7 +77,7 @@ class Inspection {
 
   void InspectState() {
     const std::optional<TableShape> shape = StoredShape(options_.state.dir);
-    if (!shape) return;
+    if (!shape) return CheckBackfillFits(ingest_, {}, {}, Calendar(options_.shape.timezone));
     has_state_ = true;
     CheckCanBecome(ToSettings(*shape), options_.For(shape->share).shape);
     JobOptions as_stored = options_;
@@ -148,6 +150,17 @@ class Inspection {
         "The topic {} deletes old records, so a seller that has not changed lately is unrated. "
         "Set its cleanup.policy=compact, or give a file of all the sellers too.",
         name);
+  }
+
+  // Only a task of several refuses to choose a table, and it reads only its own partitions.
+  void TryAsTasks(const std::string& source) const {
+    const StreamOptions& trades = ingest_.trades;
+    if (options_.tasks == 1 || !trades.has_changes() || !trades.tables.empty()) return;
+    constexpr uint64_t kRecords = 1;
+    for (uint32_t task = 0; task < options_.tasks; ++task) {
+      SourceSample unshown(source, true);
+      TakeSample(options_.For({task, options_.tasks}), stored_, kRecords, unshown);
+    }
   }
 
   void JudgeFields(const SourceSample& sample) {

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "ingest/backfill.h"
 #include "ingest/bookmark_keys.h"
 #include "ingest/file_cutter.h"
 #include "ingest/fingerprint.h"
@@ -27,6 +28,7 @@ struct Tally {
   size_t added = 0;    // Trades, versions or seller records. A change event may add any number.
   size_t letters = 0;  // Provisional ones.
   std::optional<uint32_t> unfinished_bytes;
+  Instant newest;  // See RecordBuilder::TakeNewest.
 
   size_t records() const { return counted + left_out + rejected; }
 };
@@ -83,6 +85,7 @@ class FileSource : public Source {
         buffer_bytes_(context.buffer_bytes),
         cutter_(stream_, context.on_layout),
         tables_(stream_),
+        backfill_(context.bookmarks),
         applies_once_(context.keep_ledger && !stream_.trades() && stream_.options().has_topic()) {
     if (context.keep_ledger && stream_.trades()) {
       ledger_.emplace(context.bookmarks, stream_.id_parts() > 0);
@@ -96,7 +99,8 @@ class FileSource : public Source {
     const Deadline deadline = Deadline::clock::now() + wait;
     const Instant now = clock_.Now();
     const size_t lane_bytes = LaneBytes(chunks.size());
-    const auto must_spool = [&](const RecordFile& pipe) { return MustSpool(pipe); };
+    // What has been applied cannot be taken back, so a pipe that may be refused is judged first.
+    const bool spool_pipes = applies_once_ || (ledger_ && !ledger_->empty());
 
     std::mutex mutex;
     size_t used = 0;
@@ -108,7 +112,7 @@ class FileSource : public Source {
       Lane& lane = lanes_[index];
       lane.text.Clear();
       flow = Flow::kEnded;  // If Cut throws, no other thread goes on.
-      flow = cutter_.Cut(lane.text, lane.pieces, lane_bytes, index == 0, deadline, must_spool);
+      flow = cutter_.Cut(lane.text, lane.pieces, lane_bytes, index == 0, deadline, spool_pipes);
       if (tables_.settled()) lock.unlock();
       Decode(lane, now, chunks[index]);
     });
@@ -129,6 +133,7 @@ class FileSource : public Source {
 
   void TakeBookmarks(Bookmarks& changes) override {
     if (ledger_) ledger_->TakeBookmarks(changes);
+    backfill_.TakeBookmarks(changes);
     changes.merge(std::exchange(changes_, {}));
   }
 
@@ -144,11 +149,6 @@ class FileSource : public Source {
     constexpr size_t kMinBytes = 4096;
     const size_t most = std::min(kMaxBytes, buffer_bytes_ / 8 / lanes);
     return std::max(kMinBytes, std::min(RecordsPerChunk(lanes) * record_bytes_, most));
-  }
-
-  bool MustSpool(const RecordFile& pipe) const {
-    const std::optional<std::string_view> first = pipe.FirstRecord();
-    return applies_once_ || (ledger_ && first && ledger_->MayKnow(*first));
   }
 
   void Decode(Lane& lane, Instant now, Chunk& chunk) const {
@@ -191,6 +191,7 @@ class FileSource : public Source {
       }
       tally.added = Added(chunk) - added_before;
       tally.lines = framer.lines();
+      tally.newest = reader.TakeNewest();
       lane.tallies.push_back(tally);
     }
   }
@@ -227,6 +228,7 @@ class FileSource : public Source {
         continue;
       }
       for (const Rejected& rejection : rejections) StopIfTruncated(rejection);
+      if (ledger_) backfill_.Note(tally.newest, stream_.cut().until);
       if (ledger_ && ledger_->Note(sightings, tally.unfinished_bytes)) {
         KeepUncounted(sightings, added, rejections, entries, rejected);
       } else {
@@ -294,6 +296,7 @@ class FileSource : public Source {
   size_t buffer_bytes_;
   FileCutter cutter_;
   TableChoice tables_;
+  Backfill backfill_;
   std::deque<Lane> lanes_;
   size_t record_bytes_ = 16;
   bool shown_records_ = false;  // Or warned that there are none.

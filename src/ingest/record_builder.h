@@ -17,10 +17,11 @@ namespace tiermix::ingest {
 
 // How to take a row. By default it is whole, and stands as it is.
 struct RowMeaning {
-  bool deleted = false;  // Only its key means anything.
-  bool untyped = false;  // See Decoded::untyped.
-  bool partial = false;  // An update's, so a column that it leaves out keeps its held value.
-  RoleSet columns = 0;   // Then, the optional roles that its table is known to have.
+  bool deleted = false;    // Only its key means anything.
+  bool untyped = false;    // See Decoded::untyped.
+  bool enveloped = false;  // It came within a change event, so it is no row of a plain export.
+  bool partial = false;    // An update's, so a column that it leaves out keeps its held value.
+  RoleSet columns = 0;     // Then, the optional roles that its table is known to have.
   const Fields* former = nullptr;  // Then, its key before the update, if that may differ.
 };
 
@@ -44,6 +45,10 @@ class RecordBuilder {
   // The letter that rows have added since the last call, if any. Call after each record.
   std::optional<uint32_t> TakeLetter() { return std::exchange(letter_, std::nullopt); }
 
+  // The latest time of the trades without ids that have counted since the last call, or
+  // Instant::min(). A date with no time of day stands for the last instant of that day.
+  Instant TakeNewest() { return std::exchange(newest_, Instant::min()); }
+
  private:
   Fate AddTrade(const Fields& fields, Chunk& chunk, Problem& problem);
   Fate AddVersion(Fields& fields, const RowMeaning& meaning, Chunk& chunk, Problem& problem);
@@ -52,6 +57,7 @@ class RecordBuilder {
   // Reads all but the roles in `skipped`, whose fields are empty. kLeftOut if its time is cut off.
   Fate ReadTrade(const Fields& fields, RoleSet skipped, Arena& arena, Trade& trade,
                  Problem& problem);
+  void NoteNewest(const Field& field, Instant time, Day day);
   bool ReadTradeId(const Fields& fields, Arena& arena, Id& id, Problem& problem) const;
   // Of the filters whose roles are not in `kept`.
   TradeVersion::Parts FailedFilters(const Fields& fields, RoleSet kept) const;
@@ -70,6 +76,7 @@ class RecordBuilder {
   std::optional<uint32_t> letter_;
   RoleSet must_be_present_ = 0;
   Day today_{};
+  Instant newest_ = Instant::min();
 };
 
 }  // namespace tiermix::ingest

@@ -42,10 +42,13 @@ class Stream {
   const StreamOptions& options() const { return options_; }
   const RegistryOptions& registry() const { return registry_; }
   const Calendar& calendar() const { return calendar_; }
+  const Levels& levels() const { return levels_; }
   int amount_scale() const { return amount_scale_; }
   char decimal_mark() const { return options_.decimal_mark.c_str()[0]; }
   std::optional<Day> as_of() const { return as_of_; }
   TimeCut cut() const { return cut_; }
+  // Other tasks read its other partitions.
+  bool split() const { return split_; }
 
   // Every role played is below this.
   size_t role_count() const { return kFirstExtra + id_parts() + filters(); }
@@ -90,9 +93,11 @@ class Stream {
   StreamOptions options_;
   RegistryOptions registry_;
   Calendar calendar_;
+  Levels levels_;
   int amount_scale_;
   std::optional<Day> as_of_;
   TimeCut cut_;
+  bool split_;
   std::array<std::string, kRoles> names_;
   std::array<std::string, kRoles> folded_;
   RoleSet required_ = 0;
