@@ -52,6 +52,7 @@ void DropOtherSplits(const JobOptions& options, std::optional<Split> split) {
   std::erase_if(others, [&](Share share) { return share.tasks == options.tasks; });
   for (const Share share : others) {
     const fs::path folder = TaskFolder(root, share);
+    if (!fs::exists(StateFolder::FormatFile(folder))) continue;  // Not tiermix's.
     const std::optional<proto::Progress> progress = ProgressIn(folder);
     if (HoldsInput(progress)) {
       const proto::Lineage& own = progress->lineage();

@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 using Manifest = proto::SnapshotManifest;
 
-constexpr std::string_view kUnfinishedPrefix = ".unfinished-";
+constexpr std::string_view kUnfinishedPrefix = ".tiermix-unfinished-";
 
 // Empty if the file cannot be read.
 std::optional<uint64_t> Checksum(const fs::path& path) {

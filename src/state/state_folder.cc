@@ -29,6 +29,14 @@ StateFolder::StateFolder(fs::path path) : path_(std::move(path)) {
                   path_.string(), error.message());
   }
   if (!fs::exists(FormatFile(path_))) {
+    // From now on these are deleted unseen, and the folder may be the user's own, such as `.`.
+    for (const char* name : {"rocksdb", "rocksdb.new", "rocksdb.deleted"}) {
+      if (!fs::exists(path_ / name)) continue;
+      throw UsageError(
+          "{} is in the way: tiermix needs that name, and the folder has no FORMAT to show that it "
+          "is tiermix's. Move it aside, or choose another --state.",
+          (path_ / name).string());
+    }
     WriteDurably(FormatFile(path_), fmt::format("tiermix-state {}\n", kFormatVersion));
   }
   CheckVersion(path_);

@@ -12,9 +12,10 @@ namespace tiermix {
 
 std::filesystem::path TaskFolder(const std::filesystem::path& root, Share share);
 
-// Where a re-split makes the new tasks' folders.
+// Where a re-split makes the new tasks' folders. It is deleted unseen, and `root` may hold the
+// user's own files, so the name must be nobody else's.
 inline std::filesystem::path ResplitFolder(const std::filesystem::path& root) {
-  return root / "resplit";
+  return root / ".tiermix-resplit";
 }
 
 // The tasks that have a folder within `root`, in order.

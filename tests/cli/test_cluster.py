@@ -142,7 +142,7 @@ def test_a_backfill_that_was_killed_as_it_was_split_is_taken_over(job, tiermix):
     tiermix("run --state st --trades old.jsonl --output rows.csv --set trades.until=2025-06-01")
     following = f"{FOUR} trades.from=2025-06-01"
     daemon = job.start(following)
-    wait_until((tiermix.folder / "st/resplit").exists, pause=0.001)
+    wait_until((tiermix.folder / "st/.tiermix-resplit").exists, pause=0.001)
     shutil.copytree(tiermix.folder / "st/rocksdb", tiermix.folder / "killed/rocksdb")
     shutil.copy(tiermix.folder / "st/FORMAT", tiermix.folder / "killed")
     job.await_rows()
