@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -37,8 +38,13 @@ std::vector<Partition> Partitions(const Bookmarks& bookmarks, const kafka::Clien
   if (partitions.empty()) return partitions;
   try {
     const kafka::Admin admin(client);
+    std::map<std::string, std::vector<int64_t>> ends;  // By topic.
     for (auto& [position, lag] : partitions) {
-      lag = admin.WatermarksOf(position.topic, position.partition).high - position.offset;
+      const auto& [topic, partition, offset] = position;
+      if (!ends.contains(topic))
+        ends[topic] = admin.AllEnds(topic, admin.Partitions(topic).value_or(0));
+      const auto index = static_cast<size_t>(partition);
+      if (index < ends[topic].size()) lag = ends[topic][index] - offset;
     }
   } catch (const Failure& error) {
     spdlog::warn("The lag is unknown: {}", error.what());

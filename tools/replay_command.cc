@@ -27,15 +27,18 @@ ExitStatus RunReplay(const ReplayArgs& args) {
   JobOptions options = args.job.Resolve(TableShape());
   ReplayRequest latest = request_in(options.shape);
   if (latest.until) latest.until = Instant::max();
-  options = args.job.Resolve(ShapeForReplay(options, latest));
-  const ReplayRequest request = request_in(options.shape);
-  if (request.until) options = args.job.Resolve(ShapeForReplay(options, request));
+  ReplayPlan plan = PlanReplay(options, latest);
+  options = args.job.Resolve(plan.Shape());
+  if (const std::optional<Instant> until = request_in(options.shape).until) {
+    MoveReplayEnd(options, *until, plan);
+    options = args.job.Resolve(plan.Shape());
+  }
   options.state.dir.clear();
 
   JobOptions summarized = options;
   summarized.ingest.until_end = true;
   return RunAndSummarize(summarized,
-                         [&](const RunHooks& hooks) { return Replay(options, request, hooks); });
+                         [&](const RunHooks& hooks) { return Replay(options, plan, hooks); });
 }
 
 }  // namespace

@@ -84,18 +84,22 @@ class Instance {
 
   // Checks that the job is split as this process has been told, and makes its journal if it is new.
   void LookUpJob() {
-    if (const std::optional<proto::Closing> lead = FindLeadEntry(options_)) {
+    const std::optional<proto::Closing> lead = FindLeadEntry(*admin_, options_.name);
+    if (lead) {
       if (const uint32_t tasks = ToShape(lead->settings()).share.tasks; tasks != options_.tasks) {
         throw UsageError(
             "cluster.tasks is {0}, but the job {1:?} has {2}. Set it to {2}, or stop the job and "
-            "run "
-            "`tiermix resplit --tasks {0}` with its settings.",
+            "run `tiermix resplit --tasks {0}` with its settings.",
             options_.tasks, options_.name, tasks);
       }
       known_split_ = {lead->lineage().origin(), lead->lineage().generation()};
     }
     DropOtherSplits(options_, known_split_);
-    PrepareJournalTopic(*admin_, JournalTopic(options_.name), options_.For(ShareOf(0)).shape);
+    // The group deals out its partitions. One that has entries is checked as each task is acquired.
+    const std::string journal = JournalTopic(options_.name);
+    if (!lead && (looked_up_ == Duration() || !admin_->Exists(journal))) {
+      PrepareJournalTopic(*admin_, journal, options_.For(ShareOf(0)).shape);
+    }
     looked_up_ = Clock().Uptime();
   }
 
@@ -114,8 +118,7 @@ class Instance {
     if (standing == Standing::kSpare && before != standing) {
       spdlog::info(
           "Another process on {:?} holds {} of {:?}. This one follows the journal, waiting to take "
-          "over "
-          "when that stops. A separate job needs a name of its own.",
+          "over when that stops. A separate job needs a name of its own.",
           membership_->others().front().host, split() ? "a task" : "the task", options_.name);
     }
     if (split() && standing == Standing::kHolder && membership_->tasks() != held) {
@@ -209,8 +212,8 @@ class Instance {
   std::optional<FinishLine> finish_line_;
   bool finish_ = false;
   std::vector<uint32_t> current_;  // The tasks last wanted.
-  std::map<uint32_t, std::unique_ptr<TaskRunner>>
-      runners_;  // Last, so they end while the seat is held.
+  // Last, so they end while the seat is held.
+  std::map<uint32_t, std::unique_ptr<TaskRunner>> runners_;
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include "operators/journal_seal.h"
 #include "operators/settings.h"
 #include "sink/kafka_job_log.h"
-#include "sink/topics.h"
 
 namespace tiermix {
 namespace {
@@ -135,9 +134,14 @@ std::optional<proto::Closing> FindLastEntry(JournalReader& journal, const EntryQ
   return last;
 }
 
+std::optional<proto::Closing> FindLeadEntry(const kafka::Admin& admin,
+                                            const std::string& job_name) {
+  const auto journal = FindLeadJournal(admin, job_name);
+  return journal ? FindLastEntry(*journal) : std::nullopt;
+}
+
 std::optional<proto::Closing> FindLeadEntry(const JobOptions& options) {
-  if (!kafka::Admin(options.kafka).Exists(JournalTopic(options.name))) return std::nullopt;
-  return FindLastEntry(*OpenJournalReader(options.kafka, options.name));
+  return FindLeadEntry(kafka::Admin(options.kafka), options.name);
 }
 
 bool ReplayTo(const proto::Closing& last, JournalReader& journal, Workspace& workspace,

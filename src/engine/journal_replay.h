@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "engine/workspace.h"
+#include "kafka/admin.h"
 #include "sink/job_log.h"
 
 // Brings a task to exactly the state behind some committed rows, from the journal alone: whatever
@@ -20,6 +21,7 @@ struct EntryQuery {
 std::optional<proto::Closing> FindLastEntry(JournalReader& journal, const EntryQuery& query = {});
 
 // The first task's last entry, which says how the job is split. None for a new job.
+std::optional<proto::Closing> FindLeadEntry(const kafka::Admin& admin, const std::string& job_name);
 std::optional<proto::Closing> FindLeadEntry(const JobOptions& options);
 
 // Goes on from the task's own last entry if the journal still follows on from there, and otherwise

@@ -23,8 +23,8 @@ void CheckSameJob(const proto::Lineage& journaled, const JobOptions& options) {
   if (!other_trades && journaled.output_topic() == options.output.target.name) return;
   throw UsageError(
       "This cluster already has a job \"{}\", which takes trades from {} and publishes to "
-      "kafka:{}. "
-      "Give this job a name of its own (--set name=...), or those topics to take that one over.",
+      "kafka:{}. Give this job a name of its own (--set name=...), or those topics to take that "
+      "one over.",
       options.name, followed.empty() ? "files" : fmt::to_string(fmt::join(followed, ", ")),
       journaled.output_topic());
 }
@@ -53,9 +53,8 @@ bool JournalLeads(const std::optional<proto::Closing>& last, Workspace& workspac
   if (journal_lost && !options.shape.share.whole() && (!task.blank() || split.generation != 0)) {
     throw Failure(
         "The journal of \"{}\" lacks entries of task {}: the topic was probably deleted. Check "
-        "name and "
-        "kafka.brokers. The tasks' states fit together only through their journals, so otherwise "
-        "load the sources again, under a new name and into a new --state.",
+        "name and kafka.brokers. The tasks' states fit together only through their journals, so "
+        "otherwise load the sources again, under a new name and into a new --state.",
         name, options.shape.share.task);
   }
   if (journal_lost && rebuilding) {
@@ -75,8 +74,7 @@ bool JournalLeads(const std::optional<proto::Closing>& last, Workspace& workspac
     return false;
   throw Failure(
       "The state in {0} took in files while the job \"{1}\" went on elsewhere, so each has what "
-      "the "
-      "other lacks. Move {0} aside to follow the job, and then add those files again.",
+      "the other lacks. Move {0} aside to follow the job, and then add those files again.",
       folder, name);
 }
 

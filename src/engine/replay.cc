@@ -39,7 +39,6 @@ proto::Progress FirstProgress(const ReplayRequest& request) {
   return ReadProgress(Store(first, Store::Access::kRead, 0)).value();
 }
 
-// The first task's, which says how the job was split at the time. None if no journal is followed.
 std::optional<proto::Closing> LeadEntry(const JobOptions& options, const ReplayRequest& request,
                                         const proto::Progress& saved) {
   const proto::Lineage& own = saved.lineage();
@@ -100,19 +99,28 @@ void TakeNewShape(Environment& environment, Workspace& workspace) {
 
 }  // namespace
 
-TableShape ShapeForReplay(const JobOptions& options, const ReplayRequest& request) {
-  const proto::Progress saved = FirstProgress(request);
-  const std::optional<proto::Closing> lead = LeadEntry(options, request, saved);
+ReplayPlan PlanReplay(const JobOptions& options, ReplayRequest request) {
+  ReplayPlan plan{std::move(request)};
+  plan.saved = FirstProgress(plan.request);
+  plan.lead = LeadEntry(options, plan.request, plan.saved);
+  return plan;
+}
+
+void MoveReplayEnd(const JobOptions& options, Instant until, ReplayPlan& plan) {
+  plan.request.until = until;
+  plan.lead = LeadEntry(options, plan.request, plan.saved);
+}
+
+TableShape ReplayPlan::Shape() const {
   return lead                   ? ToShape(lead->settings())
          : saved.has_settings() ? ToShape(saved.settings())
                                 : TableShape();
 }
 
-RunStatus Replay(const JobOptions& options, const ReplayRequest& request, const RunHooks& hooks) {
+RunStatus Replay(const JobOptions& options, const ReplayPlan& plan, const RunHooks& hooks) {
+  const auto& [request, saved, lead] = plan;
   const bool adds_files = AddsFiles(options, request);
   if (adds_files) CheckSources(options.ingest, options.shape);
-  const proto::Progress saved = FirstProgress(request);
-  const std::optional<proto::Closing> lead = LeadEntry(options, request, saved);
   if (!lead && request.until) {
     throw UsageError(
         "--until needs a journal to follow, and this snapshot is of file runs. Leave it out, or "

@@ -11,6 +11,7 @@
 #include "engine/recovery.h"
 #include "engine/stored_state.h"
 #include "engine/stored_tasks.h"
+#include "engine/task_runner.h"
 #include "ingest/job_bookmarks.h"
 #include "operators/settings.h"
 #include "sink/membership.h"
@@ -23,23 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 using Standing = Membership::Standing;
 
-// A task of the new split, in a folder of drafts.
-struct NewTask {
-  NewTask(JobOptions own, const Membership& seat) : options(std::move(own)), environment(options) {
-    environment.Give({.duty = Orders::Duty::kHold,
-                      .seat_id = seat.seat_id(),
-                      .seat_lost = seat.lost(),
-                      .running = options.tasks});
-    workspace.emplace(environment, options.state.dir);
-  }
-
-  Task& task() { return workspace->task(); }
-
-  JobOptions options;
-  Environment environment;
-  std::optional<Workspace> workspace;
-};
-
 class Resplitter {
  public:
   Resplitter(const JobOptions& options, std::stop_token stop)
@@ -48,7 +32,7 @@ class Resplitter {
         drafts_(ResplitFolder(options.state.dir)),
         root_(std::in_place, options.state.dir),
         admin_(options.kafka),
-        lead_(FindLeadEntry(options)),
+        lead_(FindLeadEntry(admin_, options.name)),
         old_(OldJob()),
         seat_(admin_, {.client = options.kafka,
                        .name = options.name,
@@ -64,8 +48,12 @@ class Resplitter {
     fs::remove_all(drafts_);
     JobOptions drafted = options_;
     drafted.state.dir = drafts_;
+    const Orders orders{.duty = Orders::Duty::kHold,
+                        .seat_id = seat_.seat_id(),
+                        .seat_lost = seat_.lost(),
+                        .running = options_.tasks};
     for (uint32_t task = 0; task < options_.tasks; ++task)
-      new_.emplace_back(drafted.For({task, options_.tasks}), seat_);
+      new_.emplace_back(drafted.For({task, options_.tasks}), orders);
     for (uint32_t task = 0; task < old_.tasks; ++task) Deal({task, old_.tasks});
 
     int64_t trades = 0;
@@ -119,7 +107,7 @@ class Resplitter {
     }
     CheckAlone();
     // The job may have run until just now.
-    const std::optional<proto::Closing> lead = FindLeadEntry(options_);
+    const std::optional<proto::Closing> lead = FindLeadEntry(admin_, options_.name);
     if (lead.has_value() != lead_.has_value() ||
         (lead && lead->lineage().generation() != lead_->lineage().generation())) {
       throw Failure("The job {:?} was started or re-split meanwhile. Run this again.",
@@ -178,7 +166,7 @@ class Resplitter {
       for (const std::string& message : old.CloseEntry()) {
         part.ParseFromString(message);
         part.clear_bookmarks();
-        for (NewTask& heir : new_) {
+        for (OpenTask& heir : new_) {
           heir.task().ReplaySellers(part);
           heir.task().ReplayTrades(part);
           heir.workspace->MakeRoom();
@@ -198,14 +186,14 @@ class Resplitter {
     old.parts().window.Save(window);
     if (old.shape().share.leads()) {
       first_window_ = window;
-      for (NewTask& heir : new_) heir.task().parts().window.Load(window);
+      for (OpenTask& heir : new_) heir.task().parts().window.Load(window);
     }
     // Only a midnight during the drain leaves the windows unequal.
     audit_due_ |= old.lineage().audit_due() || window.today() != first_window_.today();
-    for (NewTask& heir : new_) heir.task().parts().window.CatchUpWith(window);
+    for (OpenTask& heir : new_) heir.task().parts().window.CatchUpWith(window);
   }
 
-  void Publish(NewTask& heir) {
+  void Publish(OpenTask& heir) {
     Task& task = heir.task();
     task.SetBookmarks(BookmarksFor(task.shape().share, bookmarks_));
     proto::Lineage& lineage = task.lineage();
@@ -250,7 +238,7 @@ class Resplitter {
   bool audit_due_ = !lead_;
   Bookmarks bookmarks_;
   proto::Window first_window_;
-  std::deque<NewTask> new_;
+  std::deque<OpenTask> new_;
 };
 
 }  // namespace

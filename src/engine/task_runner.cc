@@ -6,20 +6,22 @@
 
 namespace tiermix {
 
-TaskRunner::TaskRunner(JobOptions options, size_t running)
-    : options_(std::move(options)), environment_(options_) {
-  environment_.Give({.running = running});
-  workspace_.emplace(environment_, options_.state.dir);
+OpenTask::OpenTask(JobOptions own, Orders orders) : options(std::move(own)), environment(options) {
+  environment.Give(std::move(orders));  // They say what share of the memory is the task's.
+  workspace.emplace(environment, options.state.dir);
 }
+
+TaskRunner::TaskRunner(JobOptions options, size_t running)
+    : open_(std::move(options), {.running = running}) {}
 
 void TaskRunner::Start(const RunHooks& hooks, StatusBoard& board) {
   const auto post = [this, &board](const RunStatus& status) {
-    board.Post(options_.shape.share.task, status);
+    board.Post(open_.options.shape.share.task, status);
   };
   post({.reported_at = Clock().Uptime()});
   thread_ = std::async(std::launch::async, [this, &hooks, post] {
     const std::stop_callback relay(hooks.stop, [this] { RequestStop(); });
-    post(RunWithJournal(environment_, *workspace_,
+    post(RunWithJournal(open_.environment, *open_.workspace,
                         {.stop = stop_.get_token(), .on_status = post, .lookups = hooks.lookups}));
   });
 }

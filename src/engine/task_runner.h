@@ -9,7 +9,18 @@
 
 namespace tiermix {
 
-// One task of a process, open on its folder, and the thread that runs it under the process's
+// A task, open on its folder.
+struct OpenTask {
+  OpenTask(JobOptions own, Orders orders);
+
+  Task& task() { return workspace->task(); }
+
+  JobOptions options;
+  Environment environment;
+  std::optional<Workspace> workspace;
+};
+
+// One task of a process, and the thread that runs it under the process's
 // orders. Destroying it stops it.
 class TaskRunner {
  public:
@@ -18,11 +29,11 @@ class TaskRunner {
   ~TaskRunner() { RequestStop(); }
 
   // Until Start.
-  Workspace& workspace() { return *workspace_; }
+  Workspace& workspace() { return *open_.workspace; }
 
   // It stops too when `hooks` say so. Its statuses, the last one included, go to `board`.
   void Start(const RunHooks& hooks, StatusBoard& board);
-  void Give(Orders orders) { environment_.Give(std::move(orders)); }
+  void Give(Orders orders) { open_.environment.Give(std::move(orders)); }
   void RequestStop() { stop_.request_stop(); }
   bool stopping() const { return stop_.stop_requested(); }
 
@@ -31,9 +42,7 @@ class TaskRunner {
   void Await() const { thread_.get(); }
 
  private:
-  JobOptions options_;
-  Environment environment_;
-  std::optional<Workspace> workspace_;
+  OpenTask open_;
   std::stop_source stop_;
   std::shared_future<void> thread_;
 };

@@ -51,6 +51,8 @@ class Admin {
   explicit Admin(const ClientOptions& options, Isolation isolation = Isolation::kCommitted);
   ~Admin();
 
+  const ClientOptions& options() const { return options_; }
+
   // None if there is no such topic. Asking never creates it.
   std::optional<int32_t> Partitions(const std::string& topic) const;
   bool Exists(const std::string& topic) const { return Partitions(topic).has_value(); }

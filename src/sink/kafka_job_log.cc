@@ -21,12 +21,13 @@ namespace {
 
 class KafkaJournalReader final : public JournalReader {
  public:
-  KafkaJournalReader(kafka::ClientOptions client, const std::string& job_name, uint32_t task,
+  KafkaJournalReader(const kafka::ClientOptions& client, const std::string& job_name, uint32_t task,
                      kafka::Isolation isolation)
-      : client_(std::move(client)),
-        topic_(JournalTopic(job_name)),
+      : topic_(JournalTopic(job_name)),
         partition_(static_cast<int32_t>(task)),
-        reader_(client_, isolation) {}
+        reader_(client, isolation) {}
+  KafkaJournalReader(const kafka::Admin& admin, const std::string& job_name)
+      : topic_(JournalTopic(job_name)), reader_(admin) {}
 
   Extent JournalExtent() override {
     const kafka::Watermarks marks = reader_.admin().WatermarksOf(topic_, partition_);
@@ -43,8 +44,9 @@ class KafkaJournalReader final : public JournalReader {
     }
     if (offset == end) return;
     // Kept for the next read, unless this one throws.
-    auto consumer =
-        consumer_ ? std::move(consumer_) : std::make_unique<kafka::Consumer>(client_, topic_);
+    auto consumer = consumer_
+                        ? std::move(consumer_)
+                        : std::make_unique<kafka::Consumer>(reader_.admin().options(), topic_);
     reader_.ReadPartition(
         *consumer, topic_, partition_, {offset, end}, [&](const kafka::Event& record) {
           return visit({record.offset, record.time.value_or(Instant()), record.value.value_or("")});
@@ -55,9 +57,8 @@ class KafkaJournalReader final : public JournalReader {
   const TopicReader& reader() const { return reader_; }
 
  private:
-  kafka::ClientOptions client_;
   std::string topic_;
-  int32_t partition_;
+  int32_t partition_ = 0;
   TopicReader reader_;
   std::unique_ptr<kafka::Consumer> consumer_;
 };
@@ -212,6 +213,12 @@ class KafkaJobLog final : public JobLog {
 std::unique_ptr<JobLog> AcquireJobLog(const JobLogOptions& options, const std::stop_token& stop) {
   auto log = std::make_unique<KafkaJobLog>(options);
   return log->Acquire(stop) ? std::move(log) : nullptr;
+}
+
+std::unique_ptr<JournalReader> FindLeadJournal(const kafka::Admin& admin,
+                                               const std::string& job_name) {
+  if (!admin.Exists(JournalTopic(job_name))) return nullptr;
+  return std::make_unique<KafkaJournalReader>(admin, job_name);
 }
 
 std::unique_ptr<JournalReader> OpenJournalReader(const kafka::ClientOptions& client,

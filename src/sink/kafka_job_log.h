@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <string>
 
-#include "kafka/client_options.h"
+#include "kafka/admin.h"
 #include "model/table_shape.h"
 #include "sink/job_log.h"
 #include "sink/options.h"
@@ -33,5 +33,9 @@ std::unique_ptr<JobLog> AcquireJobLog(const JobLogOptions& options, const std::s
 // Joins no group, fences nobody and creates nothing. Throws Failure if the job has no journal.
 std::unique_ptr<JournalReader> OpenJournalReader(const kafka::ClientOptions& client,
                                                  const std::string& job_name, uint32_t task = 0);
+
+// The first task's, or null if the job has none. `admin` must outlive it.
+std::unique_ptr<JournalReader> FindLeadJournal(const kafka::Admin& admin,
+                                               const std::string& job_name);
 
 }  // namespace tiermix

@@ -20,8 +20,8 @@ constexpr auto kMaxSilence = 90s;
 
 }  // namespace
 
-TopicReader::TopicReader(kafka::ClientOptions client, kafka::Isolation isolation)
-    : client_(std::move(client)), admin_(client_, isolation) {}
+TopicReader::TopicReader(const kafka::ClientOptions& client, kafka::Isolation isolation)
+    : own_admin_(std::in_place, client, isolation), admin_(*own_admin_) {}
 
 void TopicReader::ReadPartition(kafka::Consumer& consumer, const std::string& topic,
                                 int32_t partition, kafka::Watermarks range, Visit visit) const {
@@ -42,7 +42,7 @@ void TopicReader::ReadAll(const std::string& topic, Visit visit) const {
   const auto ranges = admin_.AllWatermarks(topic, admin_.Partitions(topic).value_or(0));
   if (std::ranges::all_of(ranges, [](kafka::Watermarks range) { return range.low == range.high; }))
     return;
-  kafka::Consumer consumer(client_, topic);
+  kafka::Consumer consumer(admin_.options(), topic);
   Read(consumer, topic, ranges, visit);
 }
 

@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,9 @@ class TopicReader {
   using Visit = absl::FunctionRef<bool(const kafka::Event&)>;
 
   // With kUncommitted, a read waits for transactions that are open at its start to be settled.
-  TopicReader(kafka::ClientOptions client, kafka::Isolation isolation);
+  TopicReader(const kafka::ClientOptions& client, kafka::Isolation isolation);
+  // Spares a client. `admin` must outlive the reader.
+  explicit TopicReader(const kafka::Admin& admin) : admin_(admin) {}
 
   // Up to the end of `range`. The consumer is of that topic, and is left with nothing assigned.
   void ReadPartition(kafka::Consumer& consumer, const std::string& topic, int32_t partition,
@@ -37,8 +40,8 @@ class TopicReader {
   void Read(kafka::Consumer& consumer, const std::string& topic,
             const std::vector<kafka::Watermarks>& ranges, Visit visit) const;
 
-  kafka::ClientOptions client_;
-  kafka::Admin admin_;
+  std::optional<kafka::Admin> own_admin_;
+  const kafka::Admin& admin_;
 };
 
 }  // namespace tiermix
