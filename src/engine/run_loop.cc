@@ -7,6 +7,7 @@
 #include "engine/id_switch.h"
 #include "engine/shared_input.h"
 #include "engine/task_survey.h"
+#include "ingest/tombstone_guard.h"
 
 namespace tiermix {
 
@@ -73,6 +74,10 @@ void RunLoop::Run() {
   if (!streaming() && options_.ingest.endless()) {
     for (status_ = Status::kEnded; task_.sweeping(); FlushIfDue(), workspace_.Trim()) Sweep({});
   }
+  if (sellers_replaced_ && !task_.sweeping()) {
+    task_.SetBookmarks(ingest::SellersCaughtUp(task_.state().bookmarks(), began_));
+  }
+  input_->Finish();
   task_.SetBookmarks(input_->TakeBookmarks());
   if (has_news()) Flush();
   publisher_.Await();
@@ -151,6 +156,7 @@ void RunLoop::EndSellerTable() {
         "and run again.");
   }
   task_.EndSellerTable(/*delete_missing=*/whole);
+  sellers_replaced_ = whole;
 }
 
 bool RunLoop::MaySweep() const {

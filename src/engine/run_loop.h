@@ -64,6 +64,8 @@ class RunLoop {
   Batch batch_;
   Status status_ = Status::kLoadingSellers;
   std::optional<Day> machine_day_;
+  const Instant began_ = environment_.clock().Now();
+  bool sellers_replaced_ = false;
   Duration last_flush_;
   Duration last_checkpoint_;
   uint64_t flushed_revision_;

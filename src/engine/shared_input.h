@@ -18,6 +18,7 @@ class SharedInput final : public Input {
   // It ends only on orders, since parcels may come after the sources have ended.
   Status Read(Batch& batch, Duration wait) override;
   Bookmarks TakeBookmarks() override;
+  void Finish() override { sources_->Finish(); }
   std::vector<TopicOffset> Offsets() const override;
   InputStats stats() const override;
 

@@ -49,6 +49,9 @@ class Input {
   // The bookmarks changed since the last call. They account for exactly the batches read so far.
   virtual Bookmarks TakeBookmarks() = 0;
 
+  // Nothing more will be read, so the next bookmarks include what was not worth a flush of its own.
+  virtual void Finish() {}
+
   // Where each topic partition stands after the batches read so far.
   virtual std::vector<TopicOffset> Offsets() const = 0;
 

@@ -73,7 +73,12 @@ bool MergedInput::ReadLive(Batch& batch, Duration wait) {
 
 Bookmarks MergedInput::TakeBookmarks() {
   for (const auto& source : sources_) source->TakeBookmarks(changes_);
+  if (!changes_.empty()) TakeMinorBookmarks();
   return std::exchange(changes_, {});
+}
+
+void MergedInput::TakeMinorBookmarks() {
+  for (const auto& source : sources_) source->TakeMinorBookmarks(changes_);
 }
 
 std::vector<TopicOffset> MergedInput::Offsets() const {

@@ -20,12 +20,14 @@ class MergedInput : public Input {
 
   Status Read(Batch& batch, Duration wait) override;
   Bookmarks TakeBookmarks() override;
+  void Finish() override { TakeMinorBookmarks(); }
   std::vector<TopicOffset> Offsets() const override;
   InputStats stats() const override;
 
  private:
   // True if any source has more waiting.
   bool ReadLive(Batch& batch, Duration wait);
+  void TakeMinorBookmarks();
 
   std::vector<std::unique_ptr<Source>> sources_;
   std::vector<size_t> stage_ends_;  // In `sources_`.

@@ -42,6 +42,8 @@ class Source {
   virtual bool loaded() const = 0;
 
   virtual void TakeBookmarks(Bookmarks& changes) = 0;
+  // Adds those that are not worth a flush of their own.
+  virtual void TakeMinorBookmarks(Bookmarks& /*changes*/) {}
   virtual void AddOffsets(std::vector<TopicOffset>& /*offsets*/) const {}
   virtual SourceStats stats() const = 0;
 };

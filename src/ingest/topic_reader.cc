@@ -43,7 +43,8 @@ void TopicReader::FailForNoTopic(const kafka::ClientOptions& kafka, std::string_
 
 TopicReader::TopicReader(std::string_view stream, std::string topic, Share share, bool until_end,
                          size_t queue_bytes, SchemaGate gate, const InputContext& context)
-    : key_prefix_(KeyPrefix(stream, topic)),
+    : sellers_(stream == "sellers"),
+      key_prefix_(KeyPrefix(stream, topic)),
       topic_(std::move(topic)),
       share_(share),
       until_end_(until_end),
@@ -69,12 +70,17 @@ TopicReader::TopicReader(std::string_view stream, std::string topic, Share share
     // whole.
     Partition partition{.next = followed ? 0 : held.low, .changed = true};
     if (bookmark != stored.end()) partition = Restore(index, bookmark->second);
-    partition.first_end = partition.older_end = partition.newer_end = held.high;
+    partition.first_end = partition.older_end = partition.newer_end = partition.goal = held.high;
     partitions_.push_back(partition);
     Start(index, held);
   }
   offsets_to_load_ = offsets_left();
   if (!until_end) watcher_.emplace(admin_, share_, first_ends_);
+}
+
+void TopicReader::GuardTombstones(const Bookmarks& stored) {
+  guard_.emplace(admin_, topic_, stored, key_prefix_);
+  NoteGoals();
 }
 
 void TopicReader::CheckNoneIsGone(int32_t partitions, const Bookmarks& stored) const {
@@ -138,9 +144,9 @@ TopicEnds TopicReader::ends() const {
 
 void TopicReader::Refresh() {
   if (!consumer_) StartAgain();
-  const auto ends = consumer_ && watcher_ ? watcher_->TakeEnds() : std::nullopt;
-  if (!ends) return;
-  for (size_t index = 0; index < ends->size(); ++index) {
+  const auto answer = consumer_ && watcher_ ? watcher_->TakeAnswer() : std::nullopt;
+  if (!answer) return;
+  for (size_t index = 0; index < answer->ends.size(); ++index) {
     if (!share_.Reads(static_cast<int32_t>(index))) {
       partitions_.resize(std::max(partitions_.size(), index + 1));
       continue;
@@ -155,8 +161,17 @@ void TopicReader::Refresh() {
       partitions_.push_back({.changed = true});
     }
     Partition& partition = partitions_[index];
-    partition.older_end = std::exchange(partition.newer_end, (*ends)[index]);
+    partition.older_end = std::exchange(partition.newer_end, answer->ends[index]);
   }
+  if (goal_time_) return;
+  goal_time_ = answer->asked_at;
+  for (Partition& partition : partitions_) partition.goal = partition.newer_end;
+}
+
+void TopicReader::NoteGoals() {
+  const auto reached = [](const Partition& partition) { return partition.next >= partition.goal; };
+  if (!guard_ || !goal_time_ || !std::ranges::all_of(partitions_, reached)) return;
+  guard_->NoteCaughtUp(*std::exchange(goal_time_, std::nullopt));
 }
 
 bool TopicReader::Fill(TopicRecords& out, size_t max_records, size_t max_bytes, Duration wait) {
@@ -189,17 +204,43 @@ bool TopicReader::Fill(TopicRecords& out, size_t max_records, size_t max_bytes, 
   }
   // Transaction markers take offsets, and may be all that is left before the end.
   for (int32_t index = 0; Partition & partition : partitions_) {
-    if (drained && !partition.loaded()) MoveTo(partition, consumer_->Position(index));
+    if (drained && !partition.loaded()) {
+      const int64_t position = consumer_->Position(index);
+      if (MaySkipTo(index, position)) MoveTo(partition, position);
+    }
     ++index;
   }
+  NoteGoals();
   return consumer_ && !drained && !held_;
 }
 
 bool TopicReader::MayTake(const kafka::Event& event, Duration wait) {
-  if (event.kind != Kind::kRecord) return true;
+  if (event.kind == Kind::kOffsetOutOfRange) return true;
   const Partition& partition = partitions_[event.partition];
+  if (event.offset > partition.next && !MaySkipTo(event.partition, event.offset)) return false;
+  if (event.kind != Kind::kRecord) return true;
   return event.offset < partition.next || (until_end_ && event.offset >= partition.first_end) ||
          gate_.Admits(event.key.value_or(""), event.value, wait);
+}
+
+// False if that cannot be told yet.
+bool TopicReader::MaySkipTo(int32_t index, int64_t offset) {
+  const Partition& partition = partitions_[index];
+  if (until_end_) offset = std::min(offset, partition.first_end);
+  if (!guard_ || offset <= partition.next) return true;
+  std::optional<std::string> objection;
+  try {
+    objection = guard_->Objection(index, partition.next, offset, partition.newer_end);
+  } catch (const Interrupted&) {
+    return false;
+  }
+  if (!objection) return true;
+  if (!sellers_) FailForLostHistory(index, *objection);
+  throw Failure(
+      "Cannot go on with kafka:{}[{}]: {}. The rows could be wrong, so tiermix stops. Run the job "
+      "once on a fresh dump of all the sellers (--until-end --set sellers.source=FILE "
+      "sellers.mode=replace), and then start it as before. Its trades are kept.",
+      topic_, index, *objection);
 }
 
 void TopicReader::Take(const kafka::Event& event, TopicRecords& out) {
@@ -278,8 +319,17 @@ void TopicReader::TakeBookmarks(Bookmarks& changes) {
     if (partition.last) position.set_last_offset(*partition.last);
     position.set_last_hash(partition.last_hash);
     position.set_has_nullable_field(has_nullable_field_);
+    if (guard_) guard_->Stamp(position);
     changes[BookmarkKey(position.partition())] = position.SerializeAsString();
   }
+}
+
+void TopicReader::TakeMinorBookmarks(Bookmarks& changes) {
+  if (!guard_ || !guard_->TakeStep()) return;
+  for (int32_t index = 0; Partition & partition : partitions_) {
+    partition.changed = share_.Reads(index++);
+  }
+  TakeBookmarks(changes);
 }
 
 void TopicReader::AddOffsets(std::vector<TopicOffset>& offsets) const {

@@ -10,6 +10,7 @@
 #include "base/byte_buffer.h"
 #include "ingest/open_input.h"
 #include "ingest/schema_choice.h"
+#include "ingest/tombstone_guard.h"
 #include "ingest/topic_watcher.h"
 #include "kafka/admin.h"
 #include "kafka/consumer.h"
@@ -54,6 +55,9 @@ class TopicReader {
   TopicReader(std::string_view stream, std::string topic, Share share, bool until_end,
               size_t queue_bytes, SchemaGate gate, const InputContext& context);
 
+  // For a topic whose tombstones delete something: has it stop rather than miss one. Call it first.
+  void GuardTombstones(const Bookmarks& stored);
+
   // Replaces `out` with the next records, waiting at most `wait` for the first. True if it stopped
   // at one of the limits, and not for want of records.
   bool Fill(TopicRecords& out, size_t max_records, size_t max_bytes, Duration wait);
@@ -74,6 +78,7 @@ class TopicReader {
   void set_has_nullable_field() { has_nullable_field_ = true; }
 
   void TakeBookmarks(Bookmarks& changes);
+  void TakeMinorBookmarks(Bookmarks& changes);
   void AddOffsets(std::vector<TopicOffset>& offsets) const;
   const std::string& topic() const { return topic_; }
 
@@ -86,6 +91,7 @@ class TopicReader {
     int64_t first_end = 0;
     int64_t older_end = 0;
     int64_t newer_end = 0;
+    int64_t goal = 0;  // Its end at `goal_time_`.
     bool changed = false;
 
     bool loaded() const { return next >= first_end && !checking_last; }
@@ -96,12 +102,15 @@ class TopicReader {
   void Start(int32_t index, kafka::Watermarks held);
   void StartAgain();
   bool MayTake(const kafka::Event& event, Duration wait);
+  bool MaySkipTo(int32_t index, int64_t offset);
+  void NoteGoals();
   void Take(const kafka::Event& event, TopicRecords& out);
   void CheckLast(const kafka::Event& event, Partition& partition) const;
   void MoveTo(Partition& partition, int64_t offset) const;
   std::string BookmarkKey(int32_t partition) const;
   [[noreturn]] void FailForLostHistory(int32_t partition, std::string_view cause) const;
 
+  bool sellers_;
   std::string key_prefix_;
   std::string topic_;
   Share share_;
@@ -117,6 +126,8 @@ class TopicReader {
   TopicEnds first_ends_{.topic = topic_, .asked_at = Clock().Uptime()};
   bool has_nullable_field_ = false;
   std::optional<std::chrono::steady_clock::time_point> last_records_;
+  std::optional<TombstoneGuard> guard_;
+  std::optional<Instant> goal_time_ = Clock().Now();  // None once the goals are reached.
   std::optional<TopicWatcher> watcher_;
 };
 

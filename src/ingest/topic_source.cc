@@ -45,6 +45,7 @@ class TopicSource : public Source {
                until_end, buffer_bytes / 2, SchemaGate(stream_, dialect_), context),
         tables_(stream_) {
     tables_.Restore(topic_.topic(), context.bookmarks);
+    if (!stream_.trades() || stream_.id_parts() > 0) topic_.GuardTombstones(context.bookmarks);
     if (!TopicReader::IsFollowed(context.bookmarks, stream_.name(), topic_.topic())) {
       on_layout_ = context.on_layout;
     }
@@ -92,6 +93,7 @@ class TopicSource : public Source {
     topic_.TakeBookmarks(changes);
     tables_.TakeBookmarks(changes);
   }
+  void TakeMinorBookmarks(Bookmarks& changes) override { topic_.TakeMinorBookmarks(changes); }
   void AddOffsets(std::vector<TopicOffset>& offsets) const override { topic_.AddOffsets(offsets); }
 
   SourceStats stats() const override {

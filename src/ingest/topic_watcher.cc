@@ -22,9 +22,9 @@ TopicWatcher::TopicWatcher(const kafka::Admin& admin, Share share, TopicEnds fir
       newest_(std::move(first)),
       thread_([this](const std::stop_token& stop) { Watch(stop); }) {}
 
-std::optional<std::vector<int64_t>> TopicWatcher::TakeEnds() {
+std::optional<TopicWatcher::Answer> TopicWatcher::TakeAnswer() {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(ends_, std::nullopt);
+  return std::exchange(answer_, std::nullopt);
 }
 
 TopicEnds TopicWatcher::newest() const {
@@ -48,17 +48,19 @@ void TopicWatcher::NoteContact() {
 }
 
 void TopicWatcher::Watch(const std::stop_token& stop) {
-  for (std::vector<int64_t> ends;;) {
+  for (;;) {
     {
       std::unique_lock lock(mutex_);
-      if (!ends.empty()) ends_ = std::exchange(ends, {});
       if (stopping_.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) return;
     }
     try {
       const Duration asked_at = Clock().Uptime();
-      ends = admin_.AllEnds(topic_, admin_.Partitions(topic_).value_or(0), share_);
-      if (!ends.empty()) NoteContact();
+      const Instant time = Clock().Now();
+      const auto ends = admin_.AllEnds(topic_, admin_.Partitions(topic_).value_or(0), share_);
+      if (ends.empty()) continue;
+      NoteContact();
       const std::scoped_lock lock(mutex_);
+      answer_ = {ends, time};
       if (ends.size() >= newest_.ends.size()) newest_ = {topic_, ends, asked_at};
     } catch (const Failure& failure) {
       // An outage passes, and the consumer reports what does not.

@@ -22,8 +22,13 @@ class TopicWatcher {
   // `admin` must outlive the watcher.
   TopicWatcher(const kafka::Admin& admin, Share share, TopicEnds first);
 
-  // Each partition's end, if there has been an answer since the last call.
-  std::optional<std::vector<int64_t>> TakeEnds();
+  struct Answer {
+    std::vector<int64_t> ends;  // By partition.
+    Instant asked_at;
+  };
+
+  // If there has been one since the last call.
+  std::optional<Answer> TakeAnswer();
 
   // The last answer that took in every partition.
   TopicEnds newest() const;
@@ -42,7 +47,7 @@ class TopicWatcher {
   mutable std::mutex mutex_;
   TopicEnds newest_;
   std::condition_variable_any stopping_;
-  std::optional<std::vector<int64_t>> ends_;
+  std::optional<Answer> answer_;
   std::chrono::steady_clock::time_point contact_ = std::chrono::steady_clock::now();
   bool lapsed_ = false;
   std::jthread thread_;

@@ -243,10 +243,8 @@ std::optional<TopicConfig> Admin::ConfigOf(const std::string& topic) const {
   const auto* found = Items(rd_kafka_DescribeConfigs_result_resources, reply.get()).front();
   const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(found);
   if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
-    spdlog::warn(
-        "The retention and compaction of kafka:{} cannot be checked, so they are taken on trust. "
-        "Grant this user {}.",
-        topic, Acl("DescribeConfigs", "topic", topic));
+    spdlog::warn("The retention and compaction of kafka:{} cannot be checked. Grant this user {}.",
+                 topic, Acl("DescribeConfigs", "topic", topic));
     return std::nullopt;
   }
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) client_->Fail(attempt, code);

@@ -1,0 +1,101 @@
+#include "ingest/tombstone_guard.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ingest/bookmark_keys.h"
+#include "kafka/holes.h"
+
+namespace tiermix::ingest {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A reader that keeps up learns so only every second or two.
+constexpr Duration kLeastRetention = 3s;
+// A first read meets the holes of the topic's whole past, and must be able to get through them.
+constexpr Duration kFirstRead = 24h;
+// Enough to pay for a connection, and near enough that the reader follows within moments.
+constexpr int64_t kOffsetsAhead = 250'000;
+
+Duration RetentionOf(kafka::TopicConfig& config) {
+  if (!absl::StrContains(config["cleanup.policy"], "compact")) return Duration::max();
+  int64_t ms = 0;
+  if (!absl::SimpleAtoi(config["delete.retention.ms"], &ms)) return kLeastRetention;
+  return std::max<Duration>(std::min(ms, INT64_MAX / 1000) * 1ms, kLeastRetention);
+}
+
+}  // namespace
+
+TombstoneGuard::TombstoneGuard(const kafka::Admin& admin, std::string topic,
+                               const Bookmarks& stored, std::string_view key_prefix)
+    : admin_(admin), topic_(std::move(topic)) {
+  std::optional<kafka::TopicConfig> config = admin_.ConfigOf(topic_);
+  told_ = config.has_value();
+  retention_ = stored_retention_ = config ? RetentionOf(*config) : kLeastRetention;
+  bool first_read = true;
+  ForEachBookmark(stored, key_prefix, [&](const std::string& key, const std::string& value) {
+    const auto position = ParseBookmark<proto::TopicPosition>(key, value);
+    first_read = false;
+    caught_up_ = std::min(caught_up_, Instant(Duration(position.caught_up_us())));
+    if (position.retention_us() == 0) return;
+    stored_retention_ = std::min(stored_retention_, Duration(position.retention_us()));
+  });
+  stored_time_ = caught_up_;
+  patience_ = first_read ? std::max(retention_, kFirstRead) : stored_retention_;
+}
+
+std::optional<std::string> TombstoneGuard::Objection(int32_t partition, int64_t begin, int64_t end,
+                                                     int64_t known_end) {
+  const auto index = static_cast<size_t>(partition);
+  whole_to_.resize(std::max(whole_to_.size(), index + 1));
+  if (end <= whole_to_[index] || Clock().Now() - caught_up_ <= patience_) return std::nullopt;
+
+  const int64_t ahead = std::max(end, std::min(known_end, begin + kOffsetsAhead));
+  const auto hole = kafka::FindHole(admin_.options(), topic_, partition, begin, ahead);
+  whole_to_[index] = hole.value_or(ahead);
+  if (end <= whole_to_[index]) return std::nullopt;
+  return fmt::format(
+      "offset {} was compacted away before it was read, and {}, so a deletion may have gone unseen",
+      whole_to_[index],
+      told_
+          ? fmt::format("the job has not been seen to catch up within the topic's "
+                        "delete.retention.ms ({} s)",
+                        patience_ / 1s)
+          : "the topic's delete.retention.ms is unknown (granting this user DescribeConfigs on it "
+            "may be enough to go on)");
+}
+
+void TombstoneGuard::NoteCaughtUp(Instant time) {
+  caught_up_ = std::max(caught_up_, time);
+  patience_ = retention_;
+}
+
+bool TombstoneGuard::TakeStep() {
+  if (caught_up_ - stored_time_ < stored_retention_ / 16) return false;
+  stored_time_ = caught_up_;
+  stored_retention_ = retention_;
+  return true;
+}
+
+void TombstoneGuard::Stamp(proto::TopicPosition& position) const {
+  position.set_caught_up_us(stored_time_.time_since_epoch().count());
+  if (told_ && stored_retention_ != kForever) position.set_retention_us(stored_retention_.count());
+}
+
+Bookmarks SellersCaughtUp(const Bookmarks& stored, Instant time) {
+  Bookmarks changes;
+  ForEachBookmark(stored, fmt::format("{}sellers/", kTopicKeys),
+                  [&](const std::string& key, const std::string& value) {
+                    auto position = ParseBookmark<proto::TopicPosition>(key, value);
+                    position.set_caught_up_us(time.time_since_epoch().count());
+                    position.clear_retention_us();
+                    changes[key] = position.SerializeAsString();
+                  });
+  return changes;
+}
+
+}  // namespace tiermix::ingest
