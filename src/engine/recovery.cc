@@ -219,17 +219,19 @@ void Recover(Environment& environment, Workspace& workspace, Publisher& publishe
   workspace.RecountIfDue();
 
   Task& task = workspace.task();
+  proto::Lineage& lineage = task.lineage();
   task.StartJournal();
+  if (!journal_leads) JoinJob(environment, lineage);
+  // The topic may have been deleted, and so made anew.
+  const bool no_rows = log.OutputIsEmpty();
+  const bool same_topic = !no_rows && lineage.output_topic() == options.output.target.name;
+  lineage.set_output_partitions(log.SpreadRows(same_topic ? lineage.output_partitions() : 0));
   if (!journal_leads) {
-    JoinJob(environment, task.lineage());
-    task.lineage().set_audit_due(!task.blank() || !log.OutputIsEmpty());
+    lineage.set_audit_due(!task.blank() || !no_rows);
     return CopyStateToJournal(environment, workspace, publisher, /*replaceable=*/true);
   }
-  // The topic may also have been deleted, and so made anew.
-  if (NoteOutput(options, task.lineage()) || (!task.blank() && log.OutputIsEmpty())) {
-    task.lineage().set_audit_due(true);
-  }
-  task.lineage().set_closed(false);
+  if (NoteOutput(options, lineage) || (!task.blank() && no_rows)) lineage.set_audit_due(true);
+  lineage.set_closed(false);
   workspace.CheckpointNow();
 }
 

@@ -42,6 +42,11 @@ size_t Size(std::optional<std::string_view> bytes) { return bytes ? bytes->size(
 
 }  // namespace
 
+int32_t PartitionOf(std::string_view key, int32_t partitions) {
+  return rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(), partitions, nullptr,
+                                          nullptr);
+}
+
 Producer::Producer(const ClientOptions& options, size_t buffer_bytes)
     : Producer(options, buffer_bytes, {.defaults = {{"message.timeout.ms", "60000"}}}, {}) {}
 
@@ -80,13 +85,14 @@ void Producer::SendAll(Topic topic, std::span<const Message> messages) {
   std::vector<rd_kafka_message_t> batch;
   batch.reserve(messages.size());
   for (const Message& message : messages) {
-    batch.push_back({.payload = Data(message.value),
+    batch.push_back({.partition = message.partition,
+                     .payload = Data(message.value),
                      .len = Size(message.value),
                      .key = Data(message.key),
                      .key_len = Size(message.key)});
   }
-  rd_kafka_produce_batch(topic, Message::kByKey, RD_KAFKA_MSG_F_COPY, batch.data(),
-                         static_cast<int>(batch.size()));
+  rd_kafka_produce_batch(topic, Message::kByKey, RD_KAFKA_MSG_F_COPY | RD_KAFKA_MSG_F_PARTITION,
+                         batch.data(), static_cast<int>(batch.size()));
   // Alone, each that was refused waits for room, or says why it cannot go.
   for (size_t i = 0; i < batch.size(); ++i) {
     if (batch[i].err != RD_KAFKA_RESP_ERR_NO_ERROR) Enqueue(topic, messages[i], false);

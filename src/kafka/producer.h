@@ -32,6 +32,9 @@ struct Message {
   std::optional<Instant> time;  // None for now.
 };
 
+// Where Java clients would put `key` in a topic of so many partitions.
+int32_t PartitionOf(std::string_view key, int32_t partitions);
+
 // An idempotent producer: each record is written once and in order, or a call throws. Thread-safe.
 // Records that have not been flushed are dropped with it.
 class Producer {
@@ -52,8 +55,8 @@ class Producer {
   // Interrupted if the broker was away too long, or Failure if it refused.
   void Send(Topic topic, const Message& message);
 
-  // Like Send for each, but with fewer locks and looks at the clock. They are placed by key and
-  // stamped with the present time, and no two may have the same key, as their order is not kept.
+  // Like Send for each, but with fewer locks and looks at the clock. They are stamped with the
+  // present time, and no two may have the same key, as their order is not kept.
   void SendAll(Topic topic, std::span<const Message> messages);
 
   // Returns when the broker has every record sent. Throws like Send.

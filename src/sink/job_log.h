@@ -70,6 +70,10 @@ class JobLog : public JournalReader {
   // True if the output topic holds no record of any of the task's buyers.
   virtual bool OutputIsEmpty() = 0;
 
+  // From now on rows are spread over the output topic's first `partitions`,
+  // or, given 0, over those that its rows are in. Returns how many that is.
+  virtual int32_t SpreadRows(int32_t partitions) { return partitions; }
+
   // Cheap; for an idle holder to notice that it has lost the task.
   virtual void CheckHeld() = 0;
 };

@@ -90,6 +90,7 @@ class KafkaJobLog final : public JobLog {
 
   Receipt Commit(const Transaction& transaction) override {
     CheckHeld();
+    if (spread_ == 0) SpreadRows(0);
     producer_->Begin();
 
     const size_t rows = CountRows(transaction.rows);
@@ -98,8 +99,9 @@ class KafkaJobLog final : public JobLog {
       producer_->Send(journal_, JournalRecord(message));
     }
     if (HasDeadLetterTopic()) SendDeadLetters(transaction.dead_letters);
-    workers_.ForEach(transaction.rows.size(), rows,
-                     [&](size_t i) { SendRows(transaction.rows[i], encoder_, *producer_, rows_); });
+    workers_.ForEach(transaction.rows.size(), rows, [&](size_t i) {
+      SendRows(transaction.rows[i], encoder_, *producer_, rows_, spread_);
+    });
     for (const Parcel& parcel : transaction.parcels) {
       producer_->Send(shuffle_,
                       {.value = parcel.bytes, .partition = static_cast<int32_t>(parcel.task)});
@@ -131,6 +133,11 @@ class KafkaJobLog final : public JobLog {
       return empty = !share().Has(BuyerOfKey(record.key.value_or(""), arena));
     });
     return empty;
+  }
+
+  int32_t SpreadRows(int32_t partitions) override {
+    spread_ = RowSpread(reader(), options_.output.target.name, partitions);
+    return spread_;
   }
 
   void CheckHeld() override {
@@ -200,6 +207,7 @@ class KafkaJobLog final : public JobLog {
   Workers workers_;
   KafkaJournalReader journal_reader_;
   size_t dead_letter_bytes_ = SIZE_MAX;
+  int32_t spread_ = 0;
 
   std::optional<kafka::TransactionalProducer> producer_;
   kafka::Producer::Topic rows_ = nullptr;
