@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "base/errors.h"
+#include "engine/owed_changes.h"
 #include "engine/recovery.h"
 #include "engine/run_loop.h"
 #include "engine/task_survey.h"
@@ -13,9 +14,11 @@ namespace {
 using namespace std::chrono_literals;
 using Phase = RunStatus::Phase;
 
-std::unique_ptr<DeadLetterFile> OpenDeadLetters(const OutputOptions& output) {
-  if (output.dead_letter.kind == Destination::Kind::kTopic) return nullptr;
-  return std::make_unique<DeadLetterFile>(output.dead_letter.name);
+std::unique_ptr<DeadLetterFile> OpenDeadLetters(const JobOptions& options) {
+  const Destination& place = options.output.dead_letter;
+  if (place.kind == Destination::Kind::kTopic) return nullptr;
+  return std::make_unique<DeadLetterFile>(
+      place.name, fmt::format("{}-{}", options.name, options.shape.share.task));
 }
 
 Lookups* LookupsFor(const JobOptions& options, const RunHooks& hooks) {
@@ -65,7 +68,7 @@ void HoldAndPublish(Environment& environment, Workspace& workspace, Reporter& re
   const auto log = environment.AcquireLog(stop);
   if (!log) return;
   reporter.Enter(Phase::kRecovering);
-  const auto dead_letters = OpenDeadLetters(options.output);
+  const auto dead_letters = OpenDeadLetters(options);
   Publisher publisher(environment, workspace,
                       {.log = log.get(),
                        .dead_letters = dead_letters.get(),
@@ -76,6 +79,7 @@ void HoldAndPublish(Environment& environment, Workspace& workspace, Reporter& re
   RunLoop(environment, workspace, publisher, reporter, stop).Run();
   workspace.task().lineage().set_closed(true);
   workspace.CheckpointNow();
+  if (dead_letters) dead_letters->Finish();
 }
 
 }  // namespace
@@ -103,13 +107,18 @@ RunStatus RunLocally(Environment& environment, Workspace& workspace, TableOutput
                      const RunHooks& hooks) {
   const JobOptions& options = environment.options();
   Task& task = workspace.task();
-  PrepareForLocalRun(workspace);
   const bool changes = output != nullptr && options.output.emit == Emit::kChanges;
-  // Other columns change every row. And a daemon's file starts anew with each process.
+  if (changes) NoteOwedChanges(task);
+  PrepareForLocalRun(workspace);
+  const bool owed = changes && task.state().progress.rows_due();
   const bool to_file = options.output.target.kind == Destination::Kind::kFile;
-  if (changes && (task.reshaped() || (to_file && options.ingest.endless()))) output->WriteAll(task);
+  if (owed) {
+    WriteOwedChanges(task, *output);
+  } else if (changes && to_file && options.ingest.endless()) {
+    output->WriteAll(task);  // A daemon's file starts anew with each process.
+  }
 
-  const auto dead_letters = output != nullptr ? OpenDeadLetters(options.output) : nullptr;
+  const auto dead_letters = output != nullptr ? OpenDeadLetters(options) : nullptr;
   Publisher publisher(environment, workspace,
                       {.changes = changes ? &output->writer() : nullptr,
                        .dead_letters = dead_letters.get(),
@@ -127,9 +136,10 @@ RunStatus RunLocally(Environment& environment, Workspace& workspace, TableOutput
   if (table_first) status.rows = output->WriteAll(task);
   // A run that changed nothing leaves the state as it was, in step with its journal if it has one.
   const bool is_new = task.state().progress.checkpoint_time() == 0;
-  if (!workspace.temporary() && (task.revision() != 0 || is_new)) workspace.CheckpointNow();
+  if (!workspace.temporary() && (task.revision() != 0 || is_new || owed)) workspace.CheckpointNow();
   if (table_due && !table_first) status.rows = output->WriteAll(task);
   if (table_due || changes) output->writer().Finish();
+  if (dead_letters && !(workspace.temporary() && status.stopped)) dead_letters->Finish();
   return status;
 }
 

@@ -58,7 +58,7 @@ void Publisher::Start(Flush flush) {
 }
 
 Receipt Publisher::Commit(const Transaction& transaction) const {
-  // A file takes no part in the transaction. Going first, it can repeat a letter but not lose one.
+  // A file takes no part in the transaction. It goes first, and knows a letter that comes again.
   if (sinks_.dead_letters != nullptr) {
     sinks_.dead_letters->Append(transaction.dead_letters);
     sinks_.dead_letters->Sync();

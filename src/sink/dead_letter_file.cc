@@ -1,12 +1,16 @@
 #include "sink/dead_letter_file.h"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <iterator>
 #include <string>
 #include <utility>
 
+#include "base/files.h"
 #include "sink/dead_letter.h"
 #include "sink/output_file.h"
 
@@ -23,7 +27,10 @@ bool EndsInsideLine(const std::filesystem::path& path) {
 
 }  // namespace
 
-DeadLetterFile::DeadLetterFile(std::filesystem::path path) : path_(std::move(path)) {
+DeadLetterFile::DeadLetterFile(std::filesystem::path path, std::string_view writer)
+    : path_(std::move(path)),
+      note_(path_.parent_path() /
+            fmt::format(".{}.{}.unfinished", path_.filename().string(), writer)) {
   // Or the run would end at its first bad record, perhaps hours in.
   std::error_code absent;
   if (std::filesystem::is_directory(path_, absent)) FailToWrite(path_, EISDIR);
@@ -37,17 +44,80 @@ DeadLetterFile::~DeadLetterFile() = default;
 void DeadLetterFile::Append(std::span<const Rejected> letters) {
   std::string lines;
   for (const Rejected& letter : letters) {
-    if (!letter.repeated) lines += EncodeDeadLetter(letter) + '\n';
+    if (letter.repeated) continue;
+    if (!file_) Open();
+    const std::string line = EncodeDeadLetter(letter);
+    if (!TakeUnfinished(line)) lines.append(line).push_back('\n');
+    unsynced_ = true;  // The run that wrote it may not have got so far.
   }
-  if (lines.empty()) return;
-  if (!file_) {
-    file_ = std::make_unique<OutputFile>(path_, O_WRONLY | O_CREAT | O_APPEND,
-                                         path_.empty() ? "-" : path_);
-    if (!path_.empty()) SyncFolderOf(path_);
-    if (EndsInsideLine(path_)) file_->Write("\n");
+  if (!lines.empty()) file_->Write(lines);
+}
+
+void DeadLetterFile::Open() {
+  file_ = std::make_unique<OutputFile>(path_, O_WRONLY | O_CREAT | O_APPEND,
+                                       path_.empty() ? "-" : path_);
+  if (path_.empty()) return;
+  SyncFolderOf(path_);
+  // What went to a stream cannot be read back, even if a file is behind it.
+  if (!std::filesystem::is_regular_file(path_) || path_.string().starts_with("/dev/std")) return;
+  if (EndsInsideLine(path_)) file_->Write("\n");
+
+  const uint64_t size = std::filesystem::file_size(path_);
+  std::ifstream note(note_);
+  bounds_.assign(std::istream_iterator<uint64_t>(note), {});
+  if (!bounds_.empty() && bounds_.back() > size) bounds_ = {0};  // The file has been rotated.
+  if (bounds_.size() % 2 != 0) bounds_.push_back(size);
+  bounds_.push_back(size);
+  // Where no note can be kept, any line may be an unfinished run's.
+  if (!WriteNote()) bounds_ = {0, size, size};
+  ReadUnfinished();
+}
+
+void DeadLetterFile::ReadUnfinished() {
+  std::ifstream file(path_);
+  std::string line;
+  for (size_t i = 0; i + 1 < bounds_.size(); i += 2) {
+    file.clear();
+    file.seekg(static_cast<std::streamoff>(bounds_[i]));
+    for (uint64_t at = bounds_[i]; at < bounds_[i + 1] && std::getline(file, line);
+         at += line.size() + 1) {
+      if (line.ends_with('}')) unfinished_.push_back(std::hash<std::string_view>()(line));
+    }
   }
-  file_->Write(lines);
-  unsynced_ = true;
+  std::ranges::sort(unfinished_);
+  met_again_.resize(unfinished_.size());
+}
+
+bool DeadLetterFile::WriteNote() const {
+  try {
+    WriteDurably(note_, fmt::format("{}\n", fmt::join(bounds_, " ")));
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+// Each line stands for one letter, since a file that is given twice has two alike.
+bool DeadLetterFile::TakeUnfinished(std::string_view line) {
+  const size_t hash = std::hash<std::string_view>()(line);
+  auto i = static_cast<size_t>(std::ranges::lower_bound(unfinished_, hash) - unfinished_.begin());
+  for (; i < unfinished_.size() && unfinished_[i] == hash; ++i) {
+    if (met_again_[i]) continue;
+    met_again_[i] = true;
+    return true;
+  }
+  return false;
+}
+
+// Letters that did not come again may yet, if this run had other input or stopped early.
+void DeadLetterFile::Finish() {
+  if (bounds_.empty()) return;
+  bounds_.pop_back();
+  if (std::find(met_again_.begin(), met_again_.end(), false) != met_again_.end()) {
+    WriteNote();
+  } else if (std::error_code absent; std::filesystem::remove(note_, absent)) {
+    SyncFolderOf(note_);
+  }
 }
 
 void DeadLetterFile::Sync() {

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from live_job import QUICK, LiveJob
-from recount import make_table, parse_rows
+from recount import make_table, parse_records, parse_rows
 
 FILES = {
     "t.csv": "buyer_id,seller_id,ts\nann,shop,2025-05-01\nbob,stall,2025-05-01\n",
@@ -100,3 +100,53 @@ def test_a_dump_that_was_not_read_whole_deletes_no_seller(loaded, rows, status):
 def test_other_levels_are_a_change_to_every_row(loaded):
     done = loaded("run --state st --set output.emit=changes sellers.levels=S1")
     assert parse_rows(done.stdout) == make_table(ROWS | {"bob": {"unrated": 1}}, levels=["s1"])
+
+
+def test_a_state_folder_that_is_the_users_own_keeps_their_files(job, tiermix):
+    own = {f"{folder}/notes.txt": "mine" for folder in ("resplit", "task-0-of-2")}
+    tiermix.write(own)
+    job.run(state=".")
+    assert {name: tiermix.read(name) for name in own} == own
+
+
+@pytest.mark.parametrize("folder", ["rocksdb", "rocksdb.new", "rocksdb.deleted"])
+def test_a_folder_of_the_users_with_a_name_that_the_state_needs_is_refused(tiermix, folder):
+    tiermix.write(FILES | {f"{folder}/notes.txt": "mine"})
+    assert "in the way" in tiermix("run --state . --trades t.csv --sellers s.csv", 2).stderr
+    assert tiermix.read(f"{folder}/notes.txt") == "mine"
+
+
+@pytest.mark.parametrize("fails_first", [False, True])
+@pytest.mark.parametrize("shape", ["sellers.levels=S0", "window.days=5"])
+def test_changes_delete_the_rows_that_another_shape_takes_away(tiermix, shape, fails_first):
+    trades = "ann,shop,2025-05-01,1\nann,stall,2025-05-01,-1\nbob,shop,2025-06-01,1\n"
+    tiermix.write(FILES | {"t.csv": "buyer_id,seller_id,ts,pay_cnt\n" + trades})
+    tiermix("run --state st --trades t.csv --sellers s.csv")
+    line = f"run --state st --set output.emit=changes {shape}"
+    if fails_first:
+        tiermix(f"{line} --output /dev/full", 1)
+    last = {row["buyer_id"]: row for row in parse_records(tiermix(line).stdout)}
+    assert {buyer: "deleted" in row for buyer, row in last.items()} == {"ann": True, "bob": False}
+    assert tiermix(line).stdout == ""
+
+
+@pytest.mark.parametrize("state", ["", "--state st"])
+def test_a_run_that_failed_leaves_no_dead_letter_to_be_repeated(tiermix, state):
+    def run(name, more="", status=3):
+        tiermix(f"run {state} --trades {name} --sellers s.csv {more}", status)
+        own, *letters = tiermix.read("tiermix-rejected.jsonl").splitlines()
+        assert own == "my own line"
+        return [json.loads(letter)["position"] for letter in letters]
+
+    bad = {"t.csv": FILES["t.csv"] + "cy,shop,never\n", "u.csv": FILES["less.csv"] + "x,y,z\n"}
+    tiermix.write(FILES | bad | {"tiermix-rejected.jsonl": "my own line\n"})
+    for _ in range(2):
+        failing = "--output /dev/full --set output.emit=changes"
+        assert run("t.csv", failing, 1) == ["t.csv:4"]
+    assert run("u.csv") == ["t.csv:4", "u.csv:3"]
+    assert run("t.csv") == ["t.csv:4", "u.csv:3"]
+    assert not list(tiermix.folder.glob(".*"))
+
+    # Another day's file has a record of its own there, however alike.
+    tiermix.write({"t.csv": bad["t.csv"].replace("05-01", "05-02")})
+    assert run("t.csv") == ["t.csv:4", "u.csv:3", "t.csv:4"]

@@ -209,6 +209,7 @@ TEST_F(FilesTest, DeadLettersAreAppendedToAFileMadeOnlyWhenNeeded) {
 
   first.Append(letters);
   first.Sync();
+  first.Finish();
   std::ofstream(At("rejected"), std::ios::app) << "{\"torn";
   DeadLetterFile(At("rejected")).Append(letters);
   EXPECT_THAT(Lines(At("rejected")),
