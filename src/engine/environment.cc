@@ -46,6 +46,8 @@ Orders Environment::orders() const {
   return orders_;
 }
 
+Instant Environment::AskBrokerTime() { return ReadBrokerClock(options_.kafka, options_.name); }
+
 void Environment::Sleep(Duration duration) { std::this_thread::sleep_for(duration); }
 
 std::unique_ptr<Background> Environment::Start(Priority priority, std::function<void()> work) {

@@ -49,6 +49,8 @@ class Environment {
   Orders orders() const;
 
   virtual const Clock& clock() { return clock_; }
+  // For a job with no journal to tell it. It writes to the cluster, so it is for rare use.
+  virtual Instant AskBrokerTime();
   virtual void Sleep(Duration duration);
   virtual std::unique_ptr<Background> Start(Priority priority, std::function<void()> work);
 

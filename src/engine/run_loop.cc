@@ -87,9 +87,9 @@ void RunLoop::Run() {
 
 Today RunLoop::ReadClock() {
   const Day day = calendar_.DayOf(environment_.clock().Now());
-  if (day != machine_day_ && publisher_.sinks().log != nullptr) {
-    CheckClockAgainstBroker();
-    task_.RotateJournal(day);
+  if (day != machine_day_) {
+    if (options_.clock == WindowClock::kWall && !options_.ingest.as_of) CheckClock(day);
+    if (publisher_.sinks().log != nullptr) task_.RotateJournal(day);
   }
   machine_day_ = day;
   if (options_.ingest.as_of) return {*options_.ingest.as_of};
@@ -97,17 +97,42 @@ Today RunLoop::ReadClock() {
 }
 
 // The window never moves back, so a wrong date would expire trades for good.
-void RunLoop::CheckClockAgainstBroker() {
-  if (options_.clock != WindowClock::kWall) return;
+void RunLoop::CheckClock(Day day) {
   const Instant machine = environment_.clock().Now();
-  Flush();
-  publisher_.Await();
-  const std::optional<Instant> broker = publisher_.receipt().broker_time;
+  const std::optional<Instant> broker = BrokerTime(day);
   if (broker && machine > *broker + 24h) {
     throw Failure(
         "This machine's clock says {}, over a day ahead of the broker's {}. Nothing has been "
         "expired. Set the clock right, and start again.",
         calendar_.Format(machine), calendar_.Format(*broker));
+  }
+}
+
+// A journal tells it for free. Without one it is asked only if the window would skip a day, as
+// after a long stop or a leap of the clock.
+std::optional<Instant> RunLoop::BrokerTime(Day day) {
+  if (publisher_.sinks().log != nullptr) {
+    Flush();
+    publisher_.Await();
+    return publisher_.receipt().broker_time;
+  }
+  const std::optional<Day> today = task_.parts().window.today();
+  if (!options_.ingest.has_topic() || !today) return std::nullopt;
+  if (*today > day + 1) {
+    throw Failure(
+        "The window of the state in {} ends on {}, and this machine's date is {}. Set the clock "
+        "right. If it is, the state was made under a wrong one: use a new --state.",
+        workspace_.path().string(), ToString(*today), ToString(day));
+  }
+  if (day <= *today + 1) return std::nullopt;
+  try {
+    return environment_.AskBrokerTime();
+  } catch (const Failure& failure) {
+    throw Failure(
+        "This machine's date would move the window from {} to {}, and the broker could not confirm "
+        "it. {} Nothing has been expired. If the date is right, you can also confirm it by a run "
+        "with no sources, and this job's output: tiermix run --state {} --set window.clock=wall",
+        ToString(*today), ToString(day), failure.what(), workspace_.path().string());
   }
 }
 

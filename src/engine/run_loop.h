@@ -27,7 +27,8 @@ class RunLoop {
   using Status = Input::Status;
 
   Today ReadClock();
-  void CheckClockAgainstBroker();
+  void CheckClock(Day day);
+  std::optional<Instant> BrokerTime(Day day);
   Duration TimeToWait();
   void Ingest(Duration wait);
   void EndSellerTable();

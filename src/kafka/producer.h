@@ -65,19 +65,19 @@ class Producer {
   // The most that it takes in one record, framing included. A topic may take less.
   size_t max_record_bytes() const { return max_record_bytes_; }
 
- protected:
   // Where the broker put a record.
   struct Delivery {
     int64_t offset = 0;
     std::optional<Instant> broker_time;  // If the topic has LogAppendTime.
   };
 
+  // Sends, and flushes.
+  Delivery Deliver(Topic topic, const Message& message);
+
+ protected:
   // Adds to `setup`. Waits end in Interrupted once `abandon` is set.
   Producer(const ClientOptions& options, size_t buffer_bytes, ClientSetup setup,
            std::stop_token abandon);
-
-  // Sends, and flushes.
-  Delivery Deliver(Topic topic, const Message& message);
 
   void ThrowIfFailed() const;
   Client& client() const { return *client_; }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/errors.h"
+#include "kafka/producer.h"
 #include "kafka/properties.h"
 
 namespace tiermix {
@@ -157,6 +158,20 @@ size_t PrepareDeadLetterTopic(const kafka::Admin& admin, const std::string& name
                                     1,
                                     {{"cleanup.policy", "delete"},
                                      {"retention.ms", std::to_string(RetentionMs(window_days))}}}));
+}
+
+Instant ReadBrokerClock(const kafka::ClientOptions& client, const std::string& job_name) {
+  const std::string name = job_name + "-clock";
+  if (kafka::Admin(client).CreateIfMissing(
+          {name, 1, {{"cleanup.policy", "delete"}, {"message.timestamp.type", "LogAppendTime"}}})) {
+    spdlog::info("Created the topic {}", name);
+  }
+  kafka::Producer producer(client);
+  const auto stamped = producer.Deliver(producer.Open(name), {.key = "", .value = ""});
+  if (stamped.broker_time) return *stamped.broker_time;
+  throw Failure(
+      "The topic {} does not have the broker's time. Set message.timestamp.type=LogAppendTime.",
+      name);
 }
 
 kafka::ClientOptions WithBatchLimit(kafka::ClientOptions options, size_t batch_bytes) {

@@ -39,6 +39,10 @@ size_t PrepareShuffleTopic(const kafka::Admin& admin, const std::string& name,
 
 size_t PrepareDeadLetterTopic(const kafka::Admin& admin, const std::string& name, int window_days);
 
+// Writes an empty record to the topic NAME-clock, and returns the time that the broker gave it.
+// Kafka tells its time in no other way.
+Instant ReadBrokerClock(const kafka::ClientOptions& client, const std::string& job_name);
+
 // A broker refuses a batch over a topic's limit, and librdkafka does not split it.
 kafka::ClientOptions WithBatchLimit(kafka::ClientOptions options, size_t batch_bytes);
 

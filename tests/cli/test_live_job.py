@@ -4,7 +4,7 @@ import json
 import signal
 
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions, NewTopic
 
 from live_job import QUICK, Daemon, LiveJob, finish, now, wait_until
@@ -216,6 +216,67 @@ def test_a_new_partition_is_picked_up(job, topics):
     producer.produce(topics.trades, json.dumps(job.trades[-1]), partition=added)
     assert producer.flush(30) == 0
     job.await_rows()
+
+
+def test_partitions_added_to_the_output_move_no_key(job, tiermix, topics):
+    def grow(topic, total):
+        finish(job.admin.create_partitions([NewPartitions(topic, total)]))
+        wait_until(lambda: len(topics.partitions(topic)) == total)
+
+    def check(topic):
+        assert topics.table(topic) == job.rows()
+        with Consumer(topics.settings | {"group.id": "unused"}) as consumer:
+            for added in topics.partitions(topic)[4:]:
+                assert consumer.get_watermark_offsets(TopicPartition(topic, added), 30) == (0, 0)
+
+    copy = f"{topics.name}-copy"
+    export = f"export --state st --brokers {topics.brokers} --output kafka:{copy}"
+    job.run()
+    tiermix(export)
+    daemon = job.start("kafka.properties.topic.metadata.refresh.interval.ms=50")
+    daemon.await_log("Publishing")
+    grow(topics.rows, 7)
+    grow(copy, 8)
+    topics.await_table(job.add_input(), seconds=20)
+    daemon.stop()
+    check(topics.rows)
+    tiermix(export)
+    check(copy)
+
+    # A new job remembers nothing, and has only the topic to go by.
+    for name, state in (topics.name, "st"), (f"{topics.name}-2", "st2"):
+        job.add_input()
+        assert "stay in the first 4" in job.run(f"name={name}", state).stderr
+        check(topics.rows)
+
+
+def test_a_killed_daemon_repeats_no_dead_letter_in_a_file(job, tiermix, topics):
+    topics.send(topics.trades, [("k", "{oops")])
+    to_file = "--output changes.jsonl --set output.emit=changes state.checkpoint_s=60"
+    line = f"run --state st --brokers {topics.brokers} --trades kafka:{topics.trades} {to_file}"
+    letters = tiermix.folder / "tiermix-rejected.jsonl"
+    daemon = Daemon(tiermix, line)
+    wait_until(lambda: letters.exists() and letters.stat().st_size > 0)
+    daemon.kill()
+    assert "Rejected" in tiermix(f"{line} --until-end").stderr
+    assert len(letters.read_text().splitlines()) == 1
+
+
+def test_rows_to_a_file_expire_after_a_long_stop_only_if_the_broker_agrees(job, tiermix, topics):
+    to_file = "--output rows.jsonl"
+    for state in "st", "st2":
+        job.run(to_file, state)
+    clock = f"{topics.name}-clock"
+    topics.create(clock)  # It has the producer's time, which confirms nothing.
+    wall = f"window.clock=wall {to_file}"
+    assert "Nothing has been expired" in job.run(wall, status=1).stderr
+    assert parse_rows(tiermix("export --state st").stdout) == job.rows()
+    tiermix("run --state st --set window.clock=wall")
+    job.run(wall)
+
+    job.delete_topic(clock)
+    job.run(wall, "st2")
+    assert tiermix.read("rows.jsonl") == ""
 
 
 def test_aborted_input_is_not_counted(job, topics):

@@ -55,6 +55,37 @@ TEST_F(RecoveryTest, AClockThatRunsAheadExpiresNothing) {
   EXPECT_THAT(world_.output, ElementsAre(Key("ann"), Key("bob")));
 }
 
+TEST_F(RecoveryTest, AClockThatRunsAheadExpiresNothingWithoutAJournalEither) {
+  options_.output.target = {};
+  options_.ingest.trades.sources = {"kafka:trades"};
+  const auto live_trades = [&] {
+    FakeEnvironment environment(world_, options_);
+    Workspace workspace(environment, options_.state.dir);
+    return RunLocally(environment, workspace, nullptr, {}).task.live_trades;
+  };
+  world_.topics[1].push_back(
+      {.buyer = "ann", .seller = "shop", .day = world_.today(), .sums = {1}});
+  EXPECT_EQ(live_trades(), 1);
+
+  world_.broker_behind = days(365);
+  world_.before_read = [&] {  // The clock leaps while the job runs.
+    world_.input_ends = world_.today() > Day{20'300};
+    if (!world_.input_ends) world_.now += days(365);
+  };
+  for (int start = 0; start < 2; ++start) {
+    EXPECT_THAT(live_trades, ThrowsMessage<Failure>(HasSubstr("ahead of the broker")));
+  }
+
+  world_.before_read = [] {};
+  world_.input_ends = true;
+  world_.now -= std::exchange(world_.broker_behind, {});
+  EXPECT_EQ(live_trades(), 1);
+  world_.now += days(365);
+  EXPECT_EQ(live_trades(), 0);
+  world_.now -= days(365);
+  EXPECT_THAT(live_trades, ThrowsMessage<Failure>(HasSubstr("Set the clock right")));
+}
+
 TEST_F(RecoveryTest, ARefundWhoseTradeRetentionHasCutTakesNothingBack) {
   const Event order{
       .buyer = "ann", .seller = "shop", .day = world_.today(), .sums = {1}, .id = "1"};

@@ -216,6 +216,7 @@ class FakeEnvironment : public Environment {
   }
 
   const Clock& clock() override { return world_; }
+  Instant AskBrokerTime() override { return world_.now - world_.broker_behind; }
   void Sleep(Duration duration) override { world_.now += duration; }
 
   std::unique_ptr<Background> Start(Priority /*priority*/, std::function<void()> work) override {
