@@ -27,7 +27,8 @@ class RunLoop {
   using Status = Input::Status;
 
   Today ReadClock();
-  void CheckClockAgainstBroker();
+  void CheckClock(Day day);
+  std::optional<Instant> BrokerTime(Day day);
   Duration TimeToWait();
   void Ingest(Duration wait);
   void EndSellerTable();
@@ -64,6 +65,8 @@ class RunLoop {
   Batch batch_;
   Status status_ = Status::kLoadingSellers;
   std::optional<Day> machine_day_;
+  const Instant began_ = environment_.clock().Now();
+  bool sellers_replaced_ = false;
   Duration last_flush_;
   Duration last_checkpoint_;
   uint64_t flushed_revision_;

@@ -32,6 +32,9 @@ struct Message {
   std::optional<Instant> time;  // None for now.
 };
 
+// Where Java clients would put `key` in a topic of so many partitions.
+int32_t PartitionOf(std::string_view key, int32_t partitions);
+
 // An idempotent producer: each record is written once and in order, or a call throws. Thread-safe.
 // Records that have not been flushed are dropped with it.
 class Producer {
@@ -52,8 +55,8 @@ class Producer {
   // Interrupted if the broker was away too long, or Failure if it refused.
   void Send(Topic topic, const Message& message);
 
-  // Like Send for each, but with fewer locks and looks at the clock. They are placed by key and
-  // stamped with the present time, and no two may have the same key, as their order is not kept.
+  // Like Send for each, but with fewer locks and looks at the clock. They are stamped with the
+  // present time, and no two may have the same key, as their order is not kept.
   void SendAll(Topic topic, std::span<const Message> messages);
 
   // Returns when the broker has every record sent. Throws like Send.
@@ -62,19 +65,19 @@ class Producer {
   // The most that it takes in one record, framing included. A topic may take less.
   size_t max_record_bytes() const { return max_record_bytes_; }
 
- protected:
   // Where the broker put a record.
   struct Delivery {
     int64_t offset = 0;
     std::optional<Instant> broker_time;  // If the topic has LogAppendTime.
   };
 
+  // Sends, and flushes.
+  Delivery Deliver(Topic topic, const Message& message);
+
+ protected:
   // Adds to `setup`. Waits end in Interrupted once `abandon` is set.
   Producer(const ClientOptions& options, size_t buffer_bytes, ClientSetup setup,
            std::stop_token abandon);
-
-  // Sends, and flushes.
-  Delivery Deliver(Topic topic, const Message& message);
 
   void ThrowIfFailed() const;
   Client& client() const { return *client_; }

@@ -21,12 +21,13 @@ namespace {
 
 class KafkaJournalReader final : public JournalReader {
  public:
-  KafkaJournalReader(kafka::ClientOptions client, const std::string& job_name, uint32_t task,
+  KafkaJournalReader(const kafka::ClientOptions& client, const std::string& job_name, uint32_t task,
                      kafka::Isolation isolation)
-      : client_(std::move(client)),
-        topic_(JournalTopic(job_name)),
+      : topic_(JournalTopic(job_name)),
         partition_(static_cast<int32_t>(task)),
-        reader_(client_, isolation) {}
+        reader_(client, isolation) {}
+  KafkaJournalReader(const kafka::Admin& admin, const std::string& job_name)
+      : topic_(JournalTopic(job_name)), reader_(admin) {}
 
   Extent JournalExtent() override {
     const kafka::Watermarks marks = reader_.admin().WatermarksOf(topic_, partition_);
@@ -43,8 +44,9 @@ class KafkaJournalReader final : public JournalReader {
     }
     if (offset == end) return;
     // Kept for the next read, unless this one throws.
-    auto consumer =
-        consumer_ ? std::move(consumer_) : std::make_unique<kafka::Consumer>(client_, topic_);
+    auto consumer = consumer_
+                        ? std::move(consumer_)
+                        : std::make_unique<kafka::Consumer>(reader_.admin().options(), topic_);
     reader_.ReadPartition(
         *consumer, topic_, partition_, {offset, end}, [&](const kafka::Event& record) {
           return visit({record.offset, record.time.value_or(Instant()), record.value.value_or("")});
@@ -55,9 +57,8 @@ class KafkaJournalReader final : public JournalReader {
   const TopicReader& reader() const { return reader_; }
 
  private:
-  kafka::ClientOptions client_;
   std::string topic_;
-  int32_t partition_;
+  int32_t partition_ = 0;
   TopicReader reader_;
   std::unique_ptr<kafka::Consumer> consumer_;
 };
@@ -89,6 +90,7 @@ class KafkaJobLog final : public JobLog {
 
   Receipt Commit(const Transaction& transaction) override {
     CheckHeld();
+    if (spread_ == 0) SpreadRows(0);
     producer_->Begin();
 
     const size_t rows = CountRows(transaction.rows);
@@ -97,8 +99,9 @@ class KafkaJobLog final : public JobLog {
       producer_->Send(journal_, JournalRecord(message));
     }
     if (HasDeadLetterTopic()) SendDeadLetters(transaction.dead_letters);
-    workers_.ForEach(transaction.rows.size(), rows,
-                     [&](size_t i) { SendRows(transaction.rows[i], encoder_, *producer_, rows_); });
+    workers_.ForEach(transaction.rows.size(), rows, [&](size_t i) {
+      SendRows(transaction.rows[i], encoder_, *producer_, rows_, spread_);
+    });
     for (const Parcel& parcel : transaction.parcels) {
       producer_->Send(shuffle_,
                       {.value = parcel.bytes, .partition = static_cast<int32_t>(parcel.task)});
@@ -130,6 +133,11 @@ class KafkaJobLog final : public JobLog {
       return empty = !share().Has(BuyerOfKey(record.key.value_or(""), arena));
     });
     return empty;
+  }
+
+  int32_t SpreadRows(int32_t partitions) override {
+    spread_ = RowSpread(reader(), options_.output.target.name, partitions);
+    return spread_;
   }
 
   void CheckHeld() override {
@@ -199,6 +207,7 @@ class KafkaJobLog final : public JobLog {
   Workers workers_;
   KafkaJournalReader journal_reader_;
   size_t dead_letter_bytes_ = SIZE_MAX;
+  int32_t spread_ = 0;
 
   std::optional<kafka::TransactionalProducer> producer_;
   kafka::Producer::Topic rows_ = nullptr;
@@ -212,6 +221,12 @@ class KafkaJobLog final : public JobLog {
 std::unique_ptr<JobLog> AcquireJobLog(const JobLogOptions& options, const std::stop_token& stop) {
   auto log = std::make_unique<KafkaJobLog>(options);
   return log->Acquire(stop) ? std::move(log) : nullptr;
+}
+
+std::unique_ptr<JournalReader> FindLeadJournal(const kafka::Admin& admin,
+                                               const std::string& job_name) {
+  if (!admin.Exists(JournalTopic(job_name))) return nullptr;
+  return std::make_unique<KafkaJournalReader>(admin, job_name);
 }
 
 std::unique_ptr<JournalReader> OpenJournalReader(const kafka::ClientOptions& client,
