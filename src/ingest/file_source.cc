@@ -132,7 +132,8 @@ class FileSource : public Source {
   bool loaded() const override { return cutter_.ended(); }
 
   void TakeBookmarks(Bookmarks& changes) override {
-    if (ledger_) ledger_->TakeBookmarks(changes);
+    // The revived ids are not stored, so a run that is cut short must find them again.
+    if (ledger_ && (revived_.empty() || cutter_.ended())) ledger_->TakeBookmarks(changes);
     backfill_.TakeBookmarks(changes);
     changes.merge(std::exchange(changes_, {}));
   }

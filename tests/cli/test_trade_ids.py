@@ -3,9 +3,10 @@
 import json
 import random
 import shutil
+import subprocess
 
 from cases import RUN, Case, each, trades
-from live_job import QUICK
+from live_job import QUICK, wait_until
 from recount import DAY_MS, make_table, parse_rows, recount
 
 IDS = "--set trades.fields.id=order"
@@ -209,6 +210,22 @@ def test_an_export_that_is_saved_over_the_last_is_read(tiermix):
     rows = {"ann": {"unrated": (1, 5)}, "cat": {"unrated": (1, 7)}}
     assert parse_rows(done.stdout) == make_table(rows)
     assert "twice" not in done.stderr
+
+
+def test_a_kill_after_an_id_is_let_in_does_not_leave_it_at_an_old_version(tiermix):
+    paid, void = "1,ann,bakery,2025-03-02,5,paid", "1,ann,bakery,2025-03-01,5,void"
+    tiermix.write({"a.csv": orders(paid), "b.csv": orders(void)})
+    run = f"run --state st {IDS} {PAID}"
+    tiermix(f"{run} trades.until=2025-03-02 --trades a.csv")
+    tiermix(f"{run} --trades b.csv")
+
+    stalled = tiermix.start(
+        f"{run} state.checkpoint_s=1 --trades a.csv --trades -", stdin=subprocess.PIPE
+    )
+    wait_until(lambda: "ann" in tiermix("export --state st").stdout)
+    stalled.kill()
+    stalled.wait()
+    assert tiermix(f"{run} --trades a.csv --trades b.csv").stdout == ""
 
 
 def test_letting_in_over_a_million_ids_sets_no_other_back(tiermix):
