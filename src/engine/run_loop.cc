@@ -108,13 +108,13 @@ void RunLoop::CheckClock(Day day) {
   }
 }
 
-// A journal tells it for free. Without one it is asked only if the window would skip a day, as
-// after a long stop or a leap of the clock.
+// A journal with LogAppendTime tells it for free. Otherwise it is asked only if the window would
+// skip a day, as after a long stop or a leap of the clock.
 std::optional<Instant> RunLoop::BrokerTime(Day day) {
   if (publisher_.sinks().log != nullptr) {
     Flush();
     publisher_.Await();
-    return publisher_.receipt().broker_time;
+    if (const std::optional<Instant> time = publisher_.receipt().broker_time) return time;
   }
   const std::optional<Day> today = task_.parts().window.today();
   if (!options_.ingest.has_topic() || !today) return std::nullopt;

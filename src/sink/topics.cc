@@ -114,7 +114,7 @@ TopicFaults JudgeJournalTopic(const std::string& name, std::optional<kafka::Topi
   TopicFaults faults;
   if (config["message.timestamp.type"] != "LogAppendTime") {
     faults.warnings.push_back(fmt::format(
-        "The topic {} does not have the broker's time, so this machine's clock goes unchecked. Set "
+        "The topic {} does not have the broker's time, so its entries have this machine's. Set "
         "message.timestamp.type=LogAppendTime.",
         name));
   }

@@ -279,6 +279,15 @@ def test_rows_to_a_file_expire_after_a_long_stop_only_if_the_broker_agrees(job, 
     assert tiermix.read("rows.jsonl") == ""
 
 
+def test_a_journal_without_the_brokers_time_does_not_leave_the_clock_unchecked(job, topics):
+    kept = {"retention.ms": "-1"}
+    made = [NewTopic(f"{topics.name}-{kind}", 1, config=kept) for kind in ("journal", "clock")]
+    finish(job.admin.create_topics(made))
+    job.run()
+    assert "Nothing has been expired" in job.run("window.clock=wall", status=1).stderr
+    assert topics.table() == job.rows()
+
+
 def test_aborted_input_is_not_counted(job, topics):
     job.start()
     producer = Producer(topics.settings | {"transactional.id": f"{topics.name}-shop"})
