@@ -26,6 +26,13 @@ uint64_t HashMessage(std::string_view key, std::string_view value, std::optional
   return HashRecord(value, HashRecord(key, time.value_or(Instant()).time_since_epoch().count()));
 }
 
+// A record ends a fetch at once, so a long wait only spares an idle job its requests, each of which
+// names every partition (bench/everything).
+kafka::ClientOptions ForFollowing(kafka::ClientOptions options) {
+  options.properties.emplace("fetch.wait.max.ms", "300");
+  return options;
+}
+
 }  // namespace
 
 bool TopicReader::IsFollowed(const Bookmarks& bookmarks, std::string_view stream,
@@ -46,7 +53,7 @@ TopicReader::TopicReader(std::string_view stream, std::string topic, Share share
       topic_(std::move(topic)),
       share_(share),
       until_end_(until_end),
-      kafka_(context.kafka),
+      kafka_(until_end ? context.kafka : ForFollowing(context.kafka)),
       queue_bytes_(queue_bytes),
       admin_(kafka_),
       consumer_(std::in_place, kafka_, topic_, queue_bytes),

@@ -115,7 +115,7 @@ class TopicReader {
   std::string topic_;
   Share share_;
   bool until_end_;
-  const kafka::ClientOptions& kafka_;
+  kafka::ClientOptions kafka_;
   size_t queue_bytes_;
   kafka::Admin admin_;
   std::optional<kafka::Consumer> consumer_;  // None after a lapse, until it can be started again.

@@ -55,6 +55,8 @@ class KafkaJournalReader final : public JournalReader {
   }
 
   const TopicReader& reader() const { return reader_; }
+  // Even an idle client costs a tenth of a percent of a core.
+  void Disconnect() { consumer_.reset(); }
 
  private:
   std::string topic_;
@@ -91,6 +93,7 @@ class KafkaJobLog final : public JobLog {
   Receipt Commit(const Transaction& transaction) override {
     CheckHeld();
     if (spread_ == 0) SpreadRows(0);
+    journal_reader_.Disconnect();
     producer_->Begin();
 
     const size_t rows = CountRows(transaction.rows);
