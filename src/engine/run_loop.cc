@@ -7,7 +7,7 @@
 #include "engine/id_switch.h"
 #include "engine/shared_input.h"
 #include "engine/task_survey.h"
-#include "ingest/tombstone_guard.h"
+#include "ingest/compaction_guard.h"
 
 namespace tiermix {
 

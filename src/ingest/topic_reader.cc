@@ -83,8 +83,8 @@ TopicReader::TopicReader(std::string_view stream, std::string topic, Share share
   if (!until_end) watcher_.emplace(admin_, share_, first_ends_);
 }
 
-void TopicReader::GuardTombstones(const Bookmarks& stored) {
-  guard_.emplace(admin_, topic_, stored, key_prefix_);
+void TopicReader::GuardCompaction(CompactionGuard::Stake stake, const Bookmarks& stored) {
+  guard_.emplace(admin_, topic_, stake, stored, key_prefix_);
   NoteGoals();
 }
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "base/byte_buffer.h"
+#include "ingest/compaction_guard.h"
 #include "ingest/open_input.h"
 #include "ingest/schema_choice.h"
-#include "ingest/tombstone_guard.h"
 #include "ingest/topic_watcher.h"
 #include "kafka/admin.h"
 #include "kafka/consumer.h"
@@ -55,8 +55,8 @@ class TopicReader {
   TopicReader(std::string_view stream, std::string topic, Share share, bool until_end,
               size_t queue_bytes, SchemaGate gate, const InputContext& context);
 
-  // For a topic whose tombstones delete something: has it stop rather than miss one. Call it first.
-  void GuardTombstones(const Bookmarks& stored);
+  // Has it stop rather than lose that to compaction. Call it first.
+  void GuardCompaction(CompactionGuard::Stake stake, const Bookmarks& stored);
 
   // Replaces `out` with the next records, waiting at most `wait` for the first. True if it stopped
   // at one of the limits, and not for want of records.
@@ -126,7 +126,7 @@ class TopicReader {
   TopicEnds first_ends_{.topic = topic_, .asked_at = Clock().Uptime()};
   bool has_nullable_field_ = false;
   std::optional<std::chrono::steady_clock::time_point> last_records_;
-  std::optional<TombstoneGuard> guard_;
+  std::optional<CompactionGuard> guard_;
   std::optional<Instant> goal_time_ = Clock().Now();  // None once the goals are reached.
   std::optional<TopicWatcher> watcher_;
 };

@@ -45,7 +45,9 @@ class TopicSource : public Source {
                until_end, buffer_bytes / 2, SchemaGate(stream_, dialect_), context),
         tables_(stream_) {
     tables_.Restore(topic_.topic(), context.bookmarks);
-    if (!stream_.trades() || stream_.id_parts() > 0) topic_.GuardTombstones(context.bookmarks);
+    using enum CompactionGuard::Stake;
+    const bool keyed = !stream_.trades() || stream_.id_parts() > 0;
+    topic_.GuardCompaction(keyed ? kDeletions : kEveryRecord, context.bookmarks);
     if (!TopicReader::IsFollowed(context.bookmarks, stream_.name(), topic_.topic())) {
       on_layout_ = context.on_layout;
     }

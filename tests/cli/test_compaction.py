@@ -36,10 +36,10 @@ def trade(buyer, shop):
 class Shop:
     """A job on two compacted topics, which has read them to their ends."""
 
-    def __init__(self, tiermix, topics, name, config=EAGER):
+    def __init__(self, tiermix, topics, name, config=EAGER, ids="trades.fields.id=id"):
         self.tiermix = tiermix
         self.topics = topics = Topics(topics.brokers, f"{topics.name}-{name}")
-        self.line = f"run {topics.job} --state {name} {QUICK} trades.fields.id=id"
+        self.line = f"run {topics.job} --state {name} {QUICK} {ids}"
         admin = AdminClient(topics.settings)
         inputs = topics.trades, topics.sellers
         finish(admin.create_topics([NewTopic(topic, 1, config=config) for topic in inputs]))
@@ -62,7 +62,9 @@ def test_a_job_stops_only_if_it_may_have_missed_a_deletion(tiermix, topics):
     markers = Shop(tiermix, topics, "markers", EAGER | {"segment.ms": "3600000"})
     sellers, trades = Shop(tiermix, topics, "sellers"), Shop(tiermix, topics, "trades")
     patient = Shop(tiermix, topics, "patient", EAGER | {"delete.retention.ms": "3600000"})
+    no_ids = Shop(tiermix, topics, "no-ids", EAGER | {"delete.retention.ms": "3600000"}, ids="")
     stopped = time.monotonic()
+    no_ids.topics.send(no_ids.topics.trades, [trade("bob", "shop"), trade("bob", "stall")])
     sellers.topics.send(sellers.topics.sellers, [("stall", None)])
     trades.topics.send(trades.topics.trades, [("bob", None)])
     patient.topics.send(patient.topics.sellers, [seller("stall", "S3"), ("stall", None)])
@@ -70,6 +72,7 @@ def test_a_job_stops_only_if_it_may_have_missed_a_deletion(tiermix, topics):
         lambda: (
             sellers.is_compacted(sellers.topics.sellers, "stall", 0)
             & trades.is_compacted(trades.topics.trades, "bob", 0)
+            & no_ids.is_compacted(no_ids.topics.trades, "bob", 1)
             & patient.is_compacted(patient.topics.sellers, "stall", 1)
         ),
         pause=0.2,
@@ -94,6 +97,8 @@ def test_a_job_stops_only_if_it_may_have_missed_a_deletion(tiermix, topics):
     assert "a deletion may have gone unseen" in trades.run(status=1)
     trades.run(f"name={trades.topics.name}-2 state.dir=anew")
     assert trades.topics.table() == make_table({"ann": {"s1": 1}, "cy": {"s1": 1}})
+
+    assert "needs cleanup.policy=delete" in no_ids.run(status=1)
 
     patient.run()
     assert patient.topics.table() == rows

@@ -17,12 +17,15 @@ namespace tiermix::ingest {
 // after it was written. So a deletion can have been missed only in an offset that compaction has
 // emptied, by a reader that was last caught up longer ago than that. This keeps that time, and
 // looks for such offsets.
-class TombstoneGuard {
+class CompactionGuard {
  public:
+  // What compaction must not take unread. Of trades without ids, every record counts.
+  enum class Stake : uint8_t { kDeletions, kEveryRecord };
+
   // `stored` has the topic's positions under `key_prefix`, unless it is being read for the first
   // time. `admin` must outlive the guard.
-  TombstoneGuard(const kafka::Admin& admin, std::string topic, const Bookmarks& stored,
-                 std::string_view key_prefix);
+  CompactionGuard(const kafka::Admin& admin, std::string topic, Stake stake,
+                  const Bookmarks& stored, std::string_view key_prefix);
 
   // Before the reader skips from `begin` to `end`, in a partition known to reach `known_end`: why
   // it must not, if so. Throws Interrupted if the broker does not answer.
@@ -41,6 +44,7 @@ class TombstoneGuard {
 
   const kafka::Admin& admin_;
   std::string topic_;
+  Stake stake_;
   bool told_ = false;  // The topic's settings.
   Duration retention_ = kForever;
   Instant caught_up_ = Clock().Now();

@@ -1,4 +1,4 @@
-#include "ingest/tombstone_guard.h"
+#include "ingest/compaction_guard.h"
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
@@ -21,21 +21,26 @@ constexpr Duration kFirstRead = 24h;
 // Enough to pay for a connection, and near enough that the reader follows within moments.
 constexpr int64_t kOffsetsAhead = 250'000;
 
-Duration RetentionOf(kafka::TopicConfig& config) {
-  if (!absl::StrContains(config["cleanup.policy"], "compact")) return Duration::max();
+Duration RetentionOf(std::optional<kafka::TopicConfig> config, CompactionGuard::Stake stake) {
+  const bool every_record = stake == CompactionGuard::Stake::kEveryRecord;
+  // Unless it is told, it takes a topic to be of the kind that its records call for.
+  if (!config) return every_record ? Duration::max() : kLeastRetention;
+  if (!absl::StrContains((*config)["cleanup.policy"], "compact")) return Duration::max();
   int64_t ms = 0;
-  if (!absl::SimpleAtoi(config["delete.retention.ms"], &ms)) return kLeastRetention;
+  if (every_record || !absl::SimpleAtoi((*config)["delete.retention.ms"], &ms)) {
+    return kLeastRetention;
+  }
   return std::max<Duration>(std::min(ms, INT64_MAX / 1000) * 1ms, kLeastRetention);
 }
 
 }  // namespace
 
-TombstoneGuard::TombstoneGuard(const kafka::Admin& admin, std::string topic,
-                               const Bookmarks& stored, std::string_view key_prefix)
-    : admin_(admin), topic_(std::move(topic)) {
+CompactionGuard::CompactionGuard(const kafka::Admin& admin, std::string topic, Stake stake,
+                                 const Bookmarks& stored, std::string_view key_prefix)
+    : admin_(admin), topic_(std::move(topic)), stake_(stake) {
   std::optional<kafka::TopicConfig> config = admin_.ConfigOf(topic_);
   told_ = config.has_value();
-  retention_ = stored_retention_ = config ? RetentionOf(*config) : kLeastRetention;
+  retention_ = stored_retention_ = RetentionOf(std::move(config), stake);
   bool first_read = true;
   ForEachBookmark(stored, key_prefix, [&](const std::string& key, const std::string& value) {
     const auto position = ParseBookmark<proto::TopicPosition>(key, value);
@@ -48,8 +53,8 @@ TombstoneGuard::TombstoneGuard(const kafka::Admin& admin, std::string topic,
   patience_ = first_read ? std::max(retention_, kFirstRead) : stored_retention_;
 }
 
-std::optional<std::string> TombstoneGuard::Objection(int32_t partition, int64_t begin, int64_t end,
-                                                     int64_t known_end) {
+std::optional<std::string> CompactionGuard::Objection(int32_t partition, int64_t begin, int64_t end,
+                                                      int64_t known_end) {
   const auto index = static_cast<size_t>(partition);
   whole_to_.resize(std::max(whole_to_.size(), index + 1));
   if (end <= whole_to_[index] || Clock().Now() - caught_up_ <= patience_) return std::nullopt;
@@ -58,6 +63,12 @@ std::optional<std::string> TombstoneGuard::Objection(int32_t partition, int64_t 
   const auto hole = kafka::FindHole(admin_.options(), topic_, partition, begin, ahead);
   whole_to_[index] = hole.value_or(ahead);
   if (end <= whole_to_[index]) return std::nullopt;
+  if (stake_ == Stake::kEveryRecord) {
+    return fmt::format(
+        "the trade at offset {} was compacted away before it was read (a topic of trades without "
+        "ids needs cleanup.policy=delete)",
+        whole_to_[index]);
+  }
   return fmt::format(
       "offset {} was compacted away before it was read, and {}, so a deletion may have gone unseen",
       whole_to_[index],
@@ -69,19 +80,19 @@ std::optional<std::string> TombstoneGuard::Objection(int32_t partition, int64_t 
             "may be enough to go on)");
 }
 
-void TombstoneGuard::NoteCaughtUp(Instant time) {
+void CompactionGuard::NoteCaughtUp(Instant time) {
   caught_up_ = std::max(caught_up_, time);
   patience_ = retention_;
 }
 
-bool TombstoneGuard::TakeStep() {
+bool CompactionGuard::TakeStep() {
   if (caught_up_ - stored_time_ < stored_retention_ / 16) return false;
   stored_time_ = caught_up_;
   stored_retention_ = retention_;
   return true;
 }
 
-void TombstoneGuard::Stamp(proto::TopicPosition& position) const {
+void CompactionGuard::Stamp(proto::TopicPosition& position) const {
   position.set_caught_up_us(stored_time_.time_since_epoch().count());
   if (told_ && stored_retention_ != kForever) position.set_retention_us(stored_retention_.count());
 }
