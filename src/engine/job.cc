@@ -137,6 +137,9 @@ RunStatus RunLocally(Environment& environment, Workspace& workspace, TableOutput
   // A run that changed nothing leaves the state as it was, in step with its journal if it has one.
   const bool is_new = task.state().progress.checkpoint_time() == 0;
   if (!workspace.temporary() && (task.revision() != 0 || is_new || owed)) workspace.CheckpointNow();
+  // What a topic holds is compared in memory, where only a checkpoint can make room.
+  const bool to_topic = options.output.target.kind == Destination::Kind::kTopic;
+  if (table_due && to_topic && workspace.NeedsCheckpointSoon()) workspace.CheckpointNow();
   if (table_due && !table_first) status.rows = output->WriteAll(task);
   if (table_due || changes) output->writer().Finish();
   if (dead_letters && !(workspace.temporary() && status.stopped)) dead_letters->Finish();

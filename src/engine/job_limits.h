@@ -14,7 +14,10 @@ struct Limits {
     };
     // What the rest of the process needs, however small the budget, which is at least 256 MiB.
     constexpr size_t kLeastRest = size_t{168} << 20;
+    constexpr size_t kRoomyRest = size_t{448} << 20;
     return {.table_bytes = std::min(memory_bytes / 3 * 2, memory_bytes - kLeastRest),
+            .lent_bytes = std::min(memory_bytes / 6,
+                                   memory_bytes / 3 - std::min(memory_bytes / 3, kRoomyRest)),
             .ingest_bytes = part(8, 256),
             .producer_bytes = part(16, 64),
             .block_cache_bytes = memory_bytes / 16,
@@ -29,6 +32,7 @@ struct Limits {
     Limits own = *this;
     own.table_bytes =
         (table_bytes - std::min((running - 1) * kRestOfEachTask, table_bytes / 2)) / running;
+    own.lent_bytes = tasks == 1 ? lent_bytes : 0;
     own.entry_bytes /= running;
     own.transaction_rows /= running;
     own.ingest_bytes /= tasks;
@@ -38,6 +42,7 @@ struct Limits {
   }
 
   size_t table_bytes = 0;  // Sellers, totals, unwritten postings and frozen state.
+  size_t lent_bytes = 0;   // To those, by a task that has no rows or journal in flight.
   size_t ingest_bytes = 0;
   size_t producer_bytes = 0;
   size_t block_cache_bytes = 0;

@@ -220,21 +220,25 @@ void RunLoop::Sweep(Duration spent_on_input) {
   }
 }
 
+// Nobody is waiting for rows, so the loop can wait for the checkpoint.
+void RunLoop::CheckpointInPlace() {
+  Flush();
+  publisher_.Await();
+  workspace_.CheckpointNow();
+  NoteCheckpoint();
+}
+
 void RunLoop::FlushIfDue() {
   const bool idle = publisher_.Idle();
-  if (!streaming() && (workspace_.NeedsCheckpoint() || CheckpointIsDue())) {
-    Flush();
-    publisher_.Await();
-    workspace_.CheckpointNow();
-    return NoteCheckpoint();
-  }
+  const bool checkpoint_due = CheckpointIsDue();
+  if (!streaming() && (checkpoint_due || workspace_.NeedsCheckpoint())) return CheckpointInPlace();
   if (workspace_.NeedsCheckpoint()) return Flush(Priority::kNormal);
   if (full()) return Flush();
 
   // While trades are fresh, a checkpoint is prepared in steps and written at leisure.
   const bool live = status_ == Status::kCaughtUp;
   std::optional<Priority> checkpoint;
-  if (streaming() && CheckpointIsDue() && !(live && task_.state().DraftSome())) {
+  if (checkpoint_due && !(live && task_.state().DraftSome())) {
     checkpoint = live ? Priority::kLow : Priority::kNormal;
   }
   const bool soon = live || checkpoint || task_.parts().exchange.urgent();

@@ -35,6 +35,7 @@ class RunLoop {
   bool MaySweep() const;
   void Sweep(Duration spent_on_input);
   void FlushIfDue();
+  void CheckpointInPlace();
   bool CheckpointIsDue() const;
   void NoteCheckpoint();
   void Flush(std::optional<Priority> checkpoint = std::nullopt);

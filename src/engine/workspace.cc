@@ -94,8 +94,9 @@ void Workspace::AwaitCheckpoint() {
 }
 
 size_t Workspace::EvictAt() const {
+  const Limits limits = environment_.limits();
   const bool in_place = task_->state().expected_mode() == Mode::kInPlace;
-  return PartOf(environment_.limits(), in_place ? 1 : kEvictAt);
+  return PartOf(limits, kEvictAt) + (in_place ? limits.lent_bytes : 0);
 }
 
 bool Workspace::NeedsCheckpoint() const {

@@ -29,8 +29,8 @@ class Workspace {
   void Wipe();
   void Restore(const std::filesystem::path& snapshot);
 
-  // Work that publishes cannot wait for a checkpoint, so it keeps memory free for a copy. Until
-  // this is called the tables may fill all of it. Little may be unwritten as yet.
+  // Work that publishes cannot wait for a checkpoint, so from now on memory is kept free for a
+  // copy. Call it straight after a checkpoint.
   void PrepareToPublish();
   // Such a checkpoint comes in two steps, so that it can wait for its transaction in between.
   // Freeze waits for the one before.

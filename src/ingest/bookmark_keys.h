@@ -13,11 +13,13 @@ namespace tiermix::ingest {
 inline constexpr std::string_view kTopicKeys = "topic/";
 inline constexpr std::string_view kTableKeys = "tables/";
 inline constexpr std::string_view kTradeTopicKeys = "topic/trades/";
+inline constexpr std::string_view kSellerTopicKeys = "topic/sellers/";
 inline constexpr std::string_view kParcelKeys = "topic/parcels/";
 inline constexpr std::string_view kTradeTableKeys = "tables/trades/";
 inline constexpr std::string_view kFileKeys = "file/";
 inline constexpr std::string_view kFateKeys = "fates/";
 inline constexpr std::string_view kRowKeys = "rows/";
+inline constexpr std::string_view kRevivedKeys = "revived/";
 inline constexpr std::string_view kSellerFileKeys = "seller-file/";
 inline constexpr std::string_view kFromKey = "from";
 inline constexpr std::string_view kBackfillKey = "backfill";

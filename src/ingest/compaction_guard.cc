@@ -41,16 +41,16 @@ CompactionGuard::CompactionGuard(const kafka::Admin& admin, std::string topic, S
   std::optional<kafka::TopicConfig> config = admin_.ConfigOf(topic_);
   told_ = config.has_value();
   retention_ = stored_retention_ = RetentionOf(std::move(config), stake);
-  bool first_read = true;
   ForEachBookmark(stored, key_prefix, [&](const std::string& key, const std::string& value) {
     const auto position = ParseBookmark<proto::TopicPosition>(key, value);
-    first_read = false;
+    first_read_ &= position.first_read();
     caught_up_ = std::min(caught_up_, Instant(Duration(position.caught_up_us())));
     if (position.retention_us() == 0) return;
     stored_retention_ = std::min(stored_retention_, Duration(position.retention_us()));
   });
   stored_time_ = caught_up_;
-  patience_ = first_read ? std::max(retention_, kFirstRead) : stored_retention_;
+  stored_first_read_ = first_read_;
+  patience_ = first_read_ ? std::max(retention_, kFirstRead) : stored_retention_;
 }
 
 std::optional<std::string> CompactionGuard::Objection(int32_t partition, int64_t begin, int64_t end,
@@ -83,10 +83,12 @@ std::optional<std::string> CompactionGuard::Objection(int32_t partition, int64_t
 void CompactionGuard::NoteCaughtUp(Instant time) {
   caught_up_ = std::max(caught_up_, time);
   patience_ = retention_;
+  first_read_ = false;
 }
 
 bool CompactionGuard::TakeStep() {
-  if (caught_up_ - stored_time_ < stored_retention_ / 16) return false;
+  const bool first_read_ended = std::exchange(stored_first_read_, first_read_) != first_read_;
+  if (!first_read_ended && caught_up_ - stored_time_ < stored_retention_ / 16) return false;
   stored_time_ = caught_up_;
   stored_retention_ = retention_;
   return true;
@@ -94,18 +96,19 @@ bool CompactionGuard::TakeStep() {
 
 void CompactionGuard::Stamp(proto::TopicPosition& position) const {
   position.set_caught_up_us(stored_time_.time_since_epoch().count());
+  position.set_first_read(stored_first_read_);
   if (told_ && stored_retention_ != kForever) position.set_retention_us(stored_retention_.count());
 }
 
 Bookmarks SellersCaughtUp(const Bookmarks& stored, Instant time) {
   Bookmarks changes;
-  ForEachBookmark(stored, fmt::format("{}sellers/", kTopicKeys),
-                  [&](const std::string& key, const std::string& value) {
-                    auto position = ParseBookmark<proto::TopicPosition>(key, value);
-                    position.set_caught_up_us(time.time_since_epoch().count());
-                    position.clear_retention_us();
-                    changes[key] = position.SerializeAsString();
-                  });
+  ForEachBookmark(stored, kSellerTopicKeys, [&](const std::string& key, const std::string& value) {
+    auto position = ParseBookmark<proto::TopicPosition>(key, value);
+    position.set_caught_up_us(time.time_since_epoch().count());
+    position.clear_retention_us();
+    position.clear_first_read();
+    changes[key] = position.SerializeAsString();
+  });
   return changes;
 }
 

@@ -49,6 +49,8 @@ class CompactionGuard {
   Duration retention_ = kForever;
   Instant caught_up_ = Clock().Now();
   Duration patience_ = kForever;  // From then on.
+  bool first_read_ = true;
+  bool stored_first_read_ = true;
   Instant stored_time_;
   Duration stored_retention_ = kForever;
   std::vector<int64_t> whole_to_;  // By partition: how far it was last found to have no hole.

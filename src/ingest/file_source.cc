@@ -86,6 +86,7 @@ class FileSource : public Source {
         cutter_(stream_, context.on_layout),
         tables_(stream_),
         backfill_(context.bookmarks),
+        revived_(context.bookmarks),
         applies_once_(context.keep_ledger && !stream_.trades() && stream_.options().has_topic()) {
     if (context.keep_ledger && stream_.trades()) {
       ledger_.emplace(context.bookmarks, stream_.id_parts() > 0);
@@ -132,8 +133,10 @@ class FileSource : public Source {
   bool loaded() const override { return cutter_.ended(); }
 
   void TakeBookmarks(Bookmarks& changes) override {
-    // The revived ids are not stored, so a run that is cut short must find them again.
-    if (ledger_ && (revived_.empty() || cutter_.ended())) ledger_->TakeBookmarks(changes);
+    if (ledger_) {
+      ledger_->TakeBookmarks(changes);
+      revived_.TakeBookmarks(changes, /*all_read=*/cutter_.ended());
+    }
     backfill_.TakeBookmarks(changes);
     changes.merge(std::exchange(changes_, {}));
   }
@@ -275,6 +278,7 @@ class FileSource : public Source {
       const std::optional<uint64_t> counted = ledger_->Begin(file);
       counted_before_ += counted.value_or(0);
       skipping_ = counted.has_value();
+      backfill_.Note(Instant::min(), stream_.cut().until);  // Even if it is skipped.
     } else if (applies_once_) {
       Fingerprint print;
       file.Scan([&](std::string_view record) { print.Add(HashRecord(record)); });
@@ -298,13 +302,13 @@ class FileSource : public Source {
   FileCutter cutter_;
   TableChoice tables_;
   Backfill backfill_;
+  RevivedIds revived_;
   std::deque<Lane> lanes_;
   size_t record_bytes_ = 16;
   bool shown_records_ = false;  // Or warned that there are none.
   uint64_t counted_before_ = 0;
   uint64_t left_out_ = 0;
   std::optional<Ledger> ledger_;
-  RevivedIds revived_;
 
   // Seller files beside a topic: applied again, they would undo the topic's newer levels.
   bool applies_once_;

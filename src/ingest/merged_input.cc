@@ -44,27 +44,26 @@ Input::Status MergedInput::Read(Batch& batch, Duration wait) {
 
 // Sources cannot be waited for together, so with several, the newest is waited for in slices.
 bool MergedInput::ReadLive(Batch& batch, Duration wait) {
-  // They grow while nothing comes, so that an idle job seldom wakes.
-  Duration slice = std::chrono::milliseconds(10);
   const auto deadline = std::chrono::steady_clock::now() + wait;
   const auto left = [&] {
     return std::max(std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now()),
                     Duration(0));
   };
   bool backlogged = false;
-  for (bool again = !live_.empty(); again; slice *= 3) {
+  for (bool again = !live_.empty(); again;) {
     backlogged = false;
     const bool alone = live_.size() == 1;
     std::span<Chunk> chunks = batch;
     for (Source*& source : live_) {
       const bool waits = &source == &live_.back() && !HasRecords(batch);
-      const Duration patience = alone ? wait : std::min(left(), slice);
+      const Duration patience = alone ? wait : std::min(left(), slice_);
       const Status status =
           source->Read(chunks.first(chunks_each_), waits ? patience : Duration(0));
       chunks = chunks.subspan(chunks_each_);
       backlogged |= status == Status::kBacklogged;
       if (status == Status::kEnded) source = nullptr;
     }
+    slice_ = HasRecords(batch) ? kShortestSlice : std::min(3 * slice_, kLongestSlice);
     again = std::erase(live_, nullptr) == 0 && !alone && !backlogged && !HasRecords(batch) &&
             left() > Duration(0);
   }

@@ -25,6 +25,9 @@ class MergedInput : public Input {
   InputStats stats() const override;
 
  private:
+  static constexpr Duration kShortestSlice = std::chrono::milliseconds(10);
+  static constexpr Duration kLongestSlice = std::chrono::milliseconds(100);
+
   // True if any source has more waiting.
   bool ReadLive(Batch& batch, Duration wait);
   void TakeMinorBookmarks();
@@ -39,6 +42,7 @@ class MergedInput : public Input {
   std::vector<Source*> live_;
   Bookmarks changes_;
   InputStats handed_on_;
+  Duration slice_ = kShortestSlice;  // It grows while nothing comes, so an idle job seldom wakes.
 };
 
 }  // namespace tiermix::ingest

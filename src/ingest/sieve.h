@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
-#include "ingest/fingerprint.h"
-#include "ingest/hash_set.h"
+#include "ingest/revived_ids.h"
 #include "model/batch.h"
 
 // Takes from a chunk what earlier runs have counted.
@@ -31,27 +29,6 @@ class Sieve {
   std::vector<T>& items_;
   size_t kept_ = 0;
   size_t next_ = 0;
-};
-
-// The trade ids that have a record which this run applies, and an earlier one rejected or left out.
-class RevivedIds {
- public:
-  void Add(const TradeVersion& version) {
-    hashes_.Insert(Hash(version.id));
-    if (!version.former_id.null()) hashes_.Insert(Hash(version.former_id));
-  }
-
-  bool Has(const TradeVersion& version) const {
-    return !empty() && (hashes_.Has(Hash(version.id)) ||
-                        (!version.former_id.null() && hashes_.Has(Hash(version.former_id))));
-  }
-
-  bool empty() const { return hashes_.empty(); }
-
- private:
-  static uint64_t Hash(const Id& id) { return HashRecord(id.encoding()); }
-
-  HashSet hashes_;
 };
 
 // A Sieve for whichever kind of entry a stream adds to a chunk.

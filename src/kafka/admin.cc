@@ -267,6 +267,11 @@ void Admin::AskCoordinator(absl::FunctionRef<void(const Client&)> ask) const {
   group_client_ = std::move(client);
 }
 
+void Admin::LeaveCoordinator() const {
+  const std::scoped_lock lock(group_mutex_);
+  group_client_.reset();
+}
+
 std::optional<std::vector<GroupMember>> Admin::MembersOf(const std::string& group) const {
   if (!has_controller_) return std::nullopt;
   const Attempt attempt{fmt::format("look up the consumer group {:?}", group),

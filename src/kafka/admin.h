@@ -79,6 +79,9 @@ class Admin {
   // The live members of a consumer group. None if the cluster has no way to tell.
   std::optional<std::vector<GroupMember>> MembersOf(const std::string& group) const;
 
+  // Closes the connection that MembersOf keeps. Even an idle client takes some CPU.
+  void LeaveCoordinator() const;
+
   // The offsets that a group has committed.
   std::vector<TopicOffset> OffsetsOf(const std::string& group) const;
 

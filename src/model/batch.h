@@ -45,6 +45,7 @@ struct Rejected {
   std::string key;       // The Kafka key, if any.
   std::string bytes;
   bool repeated = false;  // An earlier run sent it to the dead letters already.
+  bool shared = false;    // Several tasks may reject it. See operators/shared_letters.h.
 };
 
 // What one record says of a trade that has an id. The trade is its latest version.

@@ -26,7 +26,7 @@ void TakeRecords(const proto::Parcel& parcel, Chunk& chunk) {
   take_all(parcel.versions(), [&](const char*& in) { TakeVersion(in, chunk); });
   take_all(parcel.trades(), [&](const char*& in) { chunk.trades.push_back(TakeTrade(in)); });
   take_all(parcel.letters(),
-           [&](const char*& in) { chunk.rejected.push_back(TakeLetter(in, /*repeated=*/true)); });
+           [&](const char*& in) { chunk.rejected.push_back(TakeLetter(in, /*shared=*/true)); });
   chunk.relayed = true;
 }
 

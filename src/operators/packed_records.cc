@@ -39,9 +39,9 @@ void PutLetter(const Rejected& letter, ByteBuffer& out) {
   PutText(bytes, out);
 }
 
-Rejected TakeLetter(const char*& in, bool repeated) {
+Rejected TakeLetter(const char*& in, bool shared) {
   const auto text = [&] { return std::string(TakeText(in)); };
-  return {"trades", text(), text(), text(), text(), text(), repeated};
+  return {"trades", text(), text(), text(), text(), text(), /*repeated=*/false, shared};
 }
 
 void PutText(std::string_view text, ByteBuffer& out) {
@@ -69,7 +69,7 @@ Trade TakeTrade(const char*& in) {
 void PutVersion(const TradeVersion& version, const Rejected* letter, ByteBuffer& out) {
   const bool has_former = !version.former_id.null();
   const int letter_flag = !version.letter ? 0 : letter != nullptr ? kLetter : kSameLetter;
-  const bool shared = letter != nullptr && letter->repeated;
+  const bool shared = letter != nullptr && letter->shared;
   char* end = version.id.Put(
       out.Room(2 * Id::kMaxEncodedBytes + 1 + kMaxVarintBytes + LatestVersion::kMaxPackedBytes));
   *end++ =

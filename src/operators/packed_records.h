@@ -17,7 +17,7 @@ void PutTrade(const Trade& trade, ByteBuffer& out);
 Trade TakeTrade(const char*& in);
 
 void PutLetter(const Rejected& letter, ByteBuffer& out);
-Rejected TakeLetter(const char*& in, bool repeated);
+Rejected TakeLetter(const char*& in, bool shared);
 
 // `letter` is the version's provisional dead letter. If it has one and this is null, it is that of
 // the last version before it to have one.

@@ -25,8 +25,7 @@ std::string NameOfEvent(const Rejected& letter) {
   return fmt::format("{} {:x}", letter.position, XXH3_64bits(start.data(), start.size()));
 }
 
-// One that the ledger has marked `repeated` has another reason, and one that is muted has none.
-bool IsShared(const Rejected& letter) { return letter.repeated && letter.reason == "nothing_held"; }
+bool IsMuted(const Rejected& letter) { return letter.reason.empty(); }
 
 // An event that is rejected for another of its rows has its letter already.
 void MuteIfRejected(Rejected& letter, std::vector<Rejected>& rejected) {
@@ -49,7 +48,7 @@ void MarkSharedLetters(Batch& batch, Share share) {
       if (!version.letter) continue;
       Rejected& letter = chunk.provisional[*version.letter];
       if (version.letter == last) {
-        letter.repeated = true;
+        letter.shared = true;
       } else {
         MuteIfRejected(letter, chunk.rejected);
       }
@@ -72,12 +71,11 @@ Bookmarks SendSharedLettersOnce(Batch& batch, Exchange& exchange, const Bookmark
   };
   for (Chunk& chunk : batch) {
     for (Rejected& letter : chunk.rejected) {
-      if (!IsShared(letter)) continue;
-      letter.repeated = false;
+      if (!letter.shared || IsMuted(letter)) continue;
       if (!leads) exchange.SendLetter(letter);
       if (!leads || !is_first(letter)) letter = {};
     }
-    std::erase_if(chunk.rejected, [](const Rejected& letter) { return letter.reason.empty(); });
+    std::erase_if(chunk.rejected, IsMuted);
   }
 
   const auto recent = stored.lower_bound(SentKeys(period - 1));

@@ -5,9 +5,7 @@
 
 // The rows of one change event may go to several tasks, each of which may find nothing held for
 // its own. The event is still one dead letter: they pass theirs to the first task, which sends one.
-//
-// On the way such a letter is marked `repeated`, which no other provisional letter is. In a job
-// of one task, nothing here does anything.
+// In a job of one task, nothing here does anything.
 namespace tiermix {
 
 // Before the batch's versions are sent to their tasks.

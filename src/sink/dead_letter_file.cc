@@ -1,12 +1,11 @@
 #include "sink/dead_letter_file.h"
 
 #include <fcntl.h>
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
-#include <iterator>
 #include <string>
 #include <utility>
 
@@ -62,25 +61,30 @@ void DeadLetterFile::Open() {
   if (!std::filesystem::is_regular_file(path_) || path_.string().starts_with("/dev/std")) return;
   if (EndsInsideLine(path_)) file_->Write("\n");
 
-  const uint64_t size = std::filesystem::file_size(path_);
-  std::ifstream note(note_);
-  bounds_.assign(std::istream_iterator<uint64_t>(note), {});
-  if (!bounds_.empty() && bounds_.back() > size) bounds_ = {0};  // The file has been rotated.
-  if (bounds_.size() % 2 != 0) bounds_.push_back(size);
-  bounds_.push_back(size);
+  own_begin_ = std::filesystem::file_size(path_);
+  ReadNote(*own_begin_);
   // Where no note can be kept, any line may be an unfinished run's.
-  if (!WriteNote()) bounds_ = {0, size, size};
+  if (!WriteNote()) stretches_ = {{0, *own_begin_}};
   ReadUnfinished();
+}
+
+// It lists where each stretch begins and ends. The last run's has no end if that did not finish.
+void DeadLetterFile::ReadNote(uint64_t file_size) {
+  std::ifstream note(note_);
+  for (Stretch stretch; note >> stretch.begin; stretches_.push_back(stretch)) {
+    if (!(note >> stretch.end)) stretch.end = std::max(stretch.begin, file_size);
+  }
+  const bool rotated = !stretches_.empty() && stretches_.back().end > file_size;
+  if (rotated) stretches_ = {{0, file_size}};
 }
 
 void DeadLetterFile::ReadUnfinished() {
   std::ifstream file(path_);
   std::string line;
-  for (size_t i = 0; i + 1 < bounds_.size(); i += 2) {
+  for (const auto [begin, end] : stretches_) {
     file.clear();
-    file.seekg(static_cast<std::streamoff>(bounds_[i]));
-    for (uint64_t at = bounds_[i]; at < bounds_[i + 1] && std::getline(file, line);
-         at += line.size() + 1) {
+    file.seekg(static_cast<std::streamoff>(begin));
+    for (uint64_t at = begin; at < end && std::getline(file, line); at += line.size() + 1) {
       if (line.ends_with('}')) unfinished_.push_back(std::hash<std::string_view>()(line));
     }
   }
@@ -89,8 +93,11 @@ void DeadLetterFile::ReadUnfinished() {
 }
 
 bool DeadLetterFile::WriteNote() const {
+  std::string note;
+  for (const auto [begin, end] : stretches_) note += fmt::format("{} {}\n", begin, end);
+  if (own_begin_) note += fmt::format("{}\n", *own_begin_);
   try {
-    WriteDurably(note_, fmt::format("{}\n", fmt::join(bounds_, " ")));
+    WriteDurably(note_, note);
     return true;
   } catch (const std::runtime_error&) {
     return false;
@@ -111,8 +118,7 @@ bool DeadLetterFile::TakeUnfinished(std::string_view line) {
 
 // Letters that did not come again may yet, if this run had other input or stopped early.
 void DeadLetterFile::Finish() {
-  if (bounds_.empty()) return;
-  bounds_.pop_back();
+  if (!std::exchange(own_begin_, std::nullopt)) return;
   if (std::find(met_again_.begin(), met_again_.end(), false) != met_again_.end()) {
     WriteNote();
   } else if (std::error_code absent; std::filesystem::remove(note_, absent)) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -36,7 +37,13 @@ class DeadLetterFile {
   void Finish();
 
  private:
+  struct Stretch {
+    uint64_t begin = 0;
+    uint64_t end = 0;
+  };
+
   void Open();
+  void ReadNote(uint64_t file_size);
   void ReadUnfinished();
   bool WriteNote() const;
   bool TakeUnfinished(std::string_view line);
@@ -45,10 +52,10 @@ class DeadLetterFile {
   std::filesystem::path note_;
   std::unique_ptr<OutputFile> file_;
   bool unsynced_ = false;
-  // Where each stretch begins and ends. The last is this run's, and has no end.
-  std::vector<uint64_t> bounds_;
-  std::vector<size_t> unfinished_;  // The hashes of their lines, in order.
-  std::vector<bool> met_again_;     // For each of those.
+  std::optional<uint64_t> own_begin_;  // Where this run began to write, until it finishes.
+  std::vector<Stretch> stretches_;     // Those of unfinished runs.
+  std::vector<size_t> unfinished_;     // The hashes of their lines, in order.
+  std::vector<bool> met_again_;        // For each of those.
 };
 
 }  // namespace tiermix

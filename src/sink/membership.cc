@@ -87,6 +87,7 @@ void Membership::Poll() {
       seat_ ? TasksAmong(seat_->partitions()) : std::vector<uint32_t>();
   const Time now = std::chrono::steady_clock::now();
   const bool alone = standing_ == Standing::kHolder && options_.tasks == 1;
+  if (alone) admin_.LeaveCoordinator();
   if (given == self_.tasks && (alone || now < next_look_)) return;
   standing_ = Look(given);
   next_look_ = now + (standing_ == Standing::kHolder ? 1s : 200ms);

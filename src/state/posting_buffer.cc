@@ -15,6 +15,9 @@ struct [[gnu::packed]] Link {
   uint16_t day;
 };
 
+// What comes before a packed list, besides its seller: two lengths, the day and the hash.
+constexpr size_t kPackedHeadBytes = 2 + Key::kDayBytes + Key::kHashBytes;
+
 Link LinkAt(PostingBuffer::Chain chain) {
   Link link{};
   std::memcpy(&link, chain, sizeof(link));
@@ -126,7 +129,11 @@ void PostingBuffer::FileCold(size_t shard, std::span<const Trade* const> trades)
   Shard& own = shards_[shard];
   own.sellers.FindOrAdd(
       trades.size(), [&](size_t i) -> const Id& { return trades[i]->seller; }, own.located);
-  for (size_t i = 0; i < trades.size(); ++i) own.Push(own.located[i]->cold, *trades[i], own.cold);
+  for (size_t i = 0; i < trades.size(); ++i) {
+    own.Push(own.located[i]->cold, *trades[i], own.cold);
+    const size_t key_bytes = kPackedHeadBytes + trades[i]->seller.encoding().size();
+    own.growth_bytes += std::max(key_bytes, sizeof(Link)) - sizeof(Link);
+  }
 }
 
 PostingBuffer::Slices& PostingBuffer::SlicesOf(size_t shard, const Id& seller) {
@@ -212,6 +219,12 @@ size_t PostingBuffer::bytes() const {
   for (const Shard& shard : shards_) {
     bytes += shard.sellers.bytes() + shard.cold.bytes() + shard.split_sellers * sizeof(Slices);
   }
+  return bytes;
+}
+
+size_t PostingBuffer::growth_bytes() const {
+  size_t bytes = 0;
+  for (const Shard& shard : shards_) bytes += shard.growth_bytes;
   return bytes;
 }
 

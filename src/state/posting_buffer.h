@@ -41,6 +41,8 @@ class PostingBuffer {
   Day oldest_day() const;
   size_t bytes() const;
   size_t sliced_bytes() const;
+  // The most by which the cold postings can grow when packed, as each day repeats its seller's id.
+  size_t growth_bytes() const;
 
  private:
   struct Chains {
@@ -57,6 +59,7 @@ class PostingBuffer {
     Arena sliced;
     std::vector<Chains*> located;
     size_t split_sellers = 0;
+    size_t growth_bytes = 0;
     Day oldest_day{INT32_MAX};
   };
 

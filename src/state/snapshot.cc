@@ -200,7 +200,7 @@ std::vector<SnapshotInfo> ListSnapshots(const fs::path& folder) {
   std::vector<SnapshotInfo> snapshots;
   if (!fs::exists(folder)) return snapshots;
   for (const fs::path& path : fs::directory_iterator(folder)) {
-    if (path.filename().string().starts_with(kUnfinishedPrefix)) continue;
+    if (path.filename().string().starts_with('.')) continue;  // Drafts are hidden.
     if (!fs::exists(StateFolder::SnapshotManifest(path))) continue;
     try {
       snapshots.push_back(Describe(path, ReadManifest(path)));

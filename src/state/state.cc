@@ -16,7 +16,8 @@ size_t BytesOf(const auto& shards) {
 PendingRun WritesOf(auto& shard, Mode mode) {
   constexpr size_t kBytesHeldForOneWritten = 3;
   if (mode == Mode::kBesideWork) return PendingRun::Of(shard.Freeze());
-  return {shard.dirty_bytes() / kBytesHeldForOneWritten, [&shard] { return shard.Freeze(); }};
+  return {(shard.dirty_bytes() + kBytesHeldForOneWritten - 1) / kBytesHeldForOneWritten,
+          [&shard] { return shard.Freeze(); }};
 }
 
 }  // namespace
@@ -135,7 +136,8 @@ PayCounts State::pay_counts() const {
 // Writing postings copies them into day order. In place, the cold ones are freed as that goes.
 size_t State::PostingBytes(Mode mode) const {
   const PostingBuffer& buffer = postings.active();
-  return buffer.bytes() + (mode == Mode::kInPlace ? buffer.sliced_bytes() : buffer.bytes());
+  const size_t copied = mode == Mode::kInPlace ? buffer.sliced_bytes() : buffer.bytes();
+  return buffer.bytes() + copied + buffer.growth_bytes();
 }
 
 State::Memory State::memory() const {

@@ -68,6 +68,13 @@ def test_a_cut_that_later_files_have_passed_leaves_no_gap(tiermix, follow):
     assert parse_rows(follow("trades.from=2025-03-02").stdout) == ALL
 
 
+def test_a_gap_closes_when_the_same_files_are_read_to_a_later_cut(tiermix, follow):
+    backfill(tiermix, TIMES[:3], "--set trades.until=2025-03-01T23:59:59.9")
+    assert "read the files again" in follow("trades.from=2025-03-02", 2).stderr
+    backfill(tiermix, TIMES[:3], "--set trades.until=2025-03-02")
+    assert parse_rows(follow("trades.from=2025-03-02").stdout) == ALL
+
+
 def test_days_after_uncut_files_are_named(tiermix, follow):
     backfill(tiermix, TIMES[:3])
     assert "no trade after 2025-03-01" in follow("trades.from=2025-03-03").stderr

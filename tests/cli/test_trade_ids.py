@@ -228,6 +228,27 @@ def test_a_kill_after_an_id_is_let_in_does_not_leave_it_at_an_old_version(tiermi
     assert tiermix(f"{run} --trades a.csv --trades b.csv").stdout == ""
 
 
+def test_a_stop_after_an_id_is_let_in_applies_no_other_record_twice(tiermix):
+    def event(kind, number, buyer, amount, status="paid", **more):
+        data = sale(buyer, id=number, amount=amount, status=status)
+        return {"database": "d", "table": "t", "type": kind, "data": data, **more}
+
+    first = lines(event("insert", 1, "ann", 10), event("insert", 7, "cy", 1, "new"))
+    second = lines(event("update", 2, "ann", 10, old={"id": 1}), event("insert", 1, "bob", 99))
+    tiermix.write({"a.json": first, "b.json": second + "{oops\n"})
+    run = "run --state st --set trades.format=maxwell trades.fields.id=id trades.where.status=paid"
+    tiermix(f"{run} --trades a.json")
+
+    wider = f"{run},new state.checkpoint_s=1 --trades a.json --trades b.json"
+    stalled = tiermix.start(f"{wider} --trades -", stdin=subprocess.PIPE)
+    wait_until(lambda: "bob" in tiermix("export --state st").stdout)
+    stalled.terminate()
+    stalled.wait()
+    rows = {"ann": {"unrated": (1, 10)}, "bob": {"unrated": (1, 99)}, "cy": {"unrated": (1, 1)}}
+    assert parse_rows(tiermix(wider, status=3).stdout) == make_table(rows)
+    assert len(tiermix.read("tiermix-rejected.jsonl").splitlines()) == 1
+
+
 def test_letting_in_over_a_million_ids_sets_no_other_back(tiermix):
     count = 1_600_000  # Enough for their set to move to a file.
     late = (f"{n},bob,bakery,2025-03-02,1,paid" for n in range(10, 10 + count))
