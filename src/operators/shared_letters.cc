@@ -25,7 +25,9 @@ std::string NameOfEvent(const Rejected& letter) {
   return fmt::format("{} {:x}", letter.position, XXH3_64bits(start.data(), start.size()));
 }
 
-bool IsMuted(const Rejected& letter) { return letter.reason.empty(); }
+// A shared letter with nothing in it: no task is to send it.
+Rejected Muted() { return {.shared = true}; }
+bool IsMuted(const Rejected& letter) { return letter.shared && letter.position.empty(); }
 
 // An event that is rejected for another of its rows has its letter already.
 void MuteIfRejected(Rejected& letter, std::vector<Rejected>& rejected) {
@@ -34,7 +36,7 @@ void MuteIfRejected(Rejected& letter, std::vector<Rejected>& rejected) {
   });
   if (same == rejected.end()) return;
   same->message += " A row that leaves a column out was applied only if an earlier one was held.";
-  letter = {};
+  letter = Muted();
 }
 
 }  // namespace
@@ -73,7 +75,7 @@ Bookmarks SendSharedLettersOnce(Batch& batch, Exchange& exchange, const Bookmark
     for (Rejected& letter : chunk.rejected) {
       if (!letter.shared || IsMuted(letter)) continue;
       if (!leads) exchange.SendLetter(letter);
-      if (!leads || !is_first(letter)) letter = {};
+      if (!leads || !is_first(letter)) letter = Muted();
     }
     std::erase_if(chunk.rejected, IsMuted);
   }

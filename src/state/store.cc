@@ -19,6 +19,16 @@ namespace tiermix {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
+namespace {
+
+rocksdb::WriteOptions Unlogged() {
+  rocksdb::WriteOptions writing;
+  writing.disableWAL = true;
+  return writing;
+}
+
+}  // namespace
+
 struct Store::Database {
   Database(fs::path state_folder, size_t cache_bytes)
       : folder(std::move(state_folder)), options(cache_bytes) {}
@@ -186,6 +196,11 @@ void Store::Install(std::span<const File> files) {
 }
 
 void Store::FreezeView() {
+  // Files that go into an empty store leave its sequence number at 0, and under a snapshot of that
+  // number RocksDB 7.8's compactions drop their keys. Any write moves it on.
+  if (db_->rocks->GetLatestSequenceNumber() == 0) {
+    db_->Check(db_->rocks->Delete(Unlogged(), db_->Handle(Space::kProgress), ""));
+  }
   db_->view = std::make_unique<rocksdb::ManagedSnapshot>(db_->rocks.get());
 }
 
@@ -195,10 +210,8 @@ void Store::ThawView() { db_->view.reset(); }
 void Store::Clear(Space space) {
   rocksdb::ColumnFamilyHandle* family = db_->Handle(space);
   db_->Check(rocksdb::DeleteFilesInRange(db_->rocks.get(), family, nullptr, nullptr));
-  rocksdb::WriteOptions unlogged;
-  unlogged.disableWAL = true;
   const std::string past_every_key(2 * Id::kMaxEncodedBytes, '\xff');
-  db_->Check(db_->rocks->DeleteRange(unlogged, family, "", past_every_key));
+  db_->Check(db_->rocks->DeleteRange(Unlogged(), family, "", past_every_key));
   db_->Check(db_->rocks->Flush({}, family));
   rocksdb::CompactRangeOptions everything;
   everything.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
